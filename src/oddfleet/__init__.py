@@ -1,0 +1,33 @@
+"""Find the few tills, meters or machines that misbehave, and say why and since when."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from oddfleet.errors import InputError
+
+if TYPE_CHECKING:
+    from oddfleet.api.evaluate import evaluate as evaluate
+    from oddfleet.api.scan import scan as scan
+    from oddfleet.api.series import scan_series as scan_series
+    from oddfleet.api.table import scan_table as scan_table
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that `oddfleet --help` imports no numeric library.
+_HOMES = {
+    "evaluate": "oddfleet.api.evaluate",
+    "scan": "oddfleet.api.scan",
+    "scan_series": "oddfleet.api.series",
+    "scan_table": "oddfleet.api.table",
+}
+__all__ = ["InputError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'oddfleet' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

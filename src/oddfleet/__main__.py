@@ -1,0 +1,5 @@
+"""`python -m oddfleet`."""
+
+from oddfleet.cli import main
+
+main()

@@ -1,0 +1,33 @@
+"""The `oddfleet` command. Nothing here imports a numeric library until a command runs."""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from oddfleet.cli import commands
+from oddfleet.errors import InputError
+
+BAD_INPUT = 2
+
+
+def build_app() -> typer.Typer:
+    """One command for each module of `commands`: the function that has the module's name."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+    @app.callback()
+    def about() -> None:
+        """Find the few tills, meters or machines that misbehave, and say why and since when."""
+
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.command(module.name)(getattr(import_module(f"{commands.__name__}.{module.name}"), module.name))
+    return app
+
+
+def main() -> None:
+    try:
+        build_app()()
+    except InputError as error:
+        print(f"oddfleet: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,1 @@
+"""Learning that all three jobs share: boosting, spreading, verdicts and flag calibration."""

@@ -1,0 +1,64 @@
+"""The thread pool and the kernel decorator.
+
+Kernels are serial and release the GIL; threads run them on chunks. numba's own `parallel=True` can kill the process
+under concurrent calls or after a fork.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
+
+import numba
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Lets sums vectorise. Blanket fastmath would also assume that there is no NaN.
+_REORDER = {"reassoc", "contract", "nsz", "arcp"}
+_worker = threading.local()
+
+
+def kernel(function: Callable[..., Any] | None = None, *, reorder: bool = False, inline: bool = False) -> Any:
+    """Compile on first call, and keep the machine code on disk where that is possible.
+
+    The cache misses edits to other files, so a kernel calls only kernels of its own file. `reorder` allows
+    floating-point sums to be regrouped.
+    """
+    if function is None:
+        return partial(kernel, reorder=reorder, inline=inline)
+    compiled = numba.njit(
+        function,
+        nogil=True,
+        error_model="numpy",
+        fastmath=_REORDER if reorder else False,
+        inline="always" if inline else "never",
+    )
+    with suppress(RuntimeError):  # Nowhere is writable: compile in every process.
+        compiled.enable_caching()
+    return compiled
+
+
+def thread_count() -> int:
+    """`ODDFLEET_THREADS`, or the cores that this process may use. Work inside a worker stays on its thread."""
+    if getattr(_worker, "busy", False):
+        return 1
+    return max(1, int(os.environ.get("ODDFLEET_THREADS") or numba.config.NUMBA_DEFAULT_NUM_THREADS))
+
+
+def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Call `function` on each item, side by side, and return the results in order."""
+    items = list(items)
+    threads = min(thread_count(), len(items))
+    if threads <= 1:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "busy", True)) as pool:
+        return list(pool.map(function, items))
+
+
+def map_chunks(function: Callable[[slice], Result], length: int, size: int) -> list[Result]:
+    """Call `function` on slices of `range(length)`. The cuts ignore the thread count, so results do too."""
+    return map_threads(function, (slice(start, min(start + size, length)) for start in range(0, length, size)))
