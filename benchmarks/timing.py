@@ -1,0 +1,32 @@
+"""Side-by-side timing for the benchmarks. Import it before any numeric library: it fixes their thread counts."""
+
+import argparse
+import os
+import time
+from pathlib import Path
+
+THREADS = int(os.environ.setdefault("ODDFLEET_THREADS", "2"))
+for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS"):
+    os.environ[name] = str(THREADS)
+
+
+def arguments(description):
+    """A parser with the options that every benchmark has."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--quick", action="store_true", help="small inputs, to check that the benchmark runs")
+    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
+    return parser
+
+
+def timed(function, repeats=1):
+    """The least seconds of several calls, and the last result. Compile on a small input first."""
+    best = float("inf")
+    for _ in range(repeats):
+        started = time.perf_counter()
+        result = function()
+        best = min(best, time.perf_counter() - started)
+    return best, result
+
+
+def compare(task, ours, peer, theirs):
+    print(f"{task}: oddfleet {ours:.3f} s, {peer} {theirs:.3f} s, {theirs / ours:.2f}x", flush=True)
