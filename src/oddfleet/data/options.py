@@ -1,0 +1,74 @@
+"""How to read the input. Each option is declared here once, for the functions and the commands alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from oddfleet.errors import InputError
+
+Names = str | Sequence[str] | None
+
+_FILES, _COLUMNS, _LINES = "Reading files", "Columns and steps", "Receipt lines"
+
+
+def _option(panel: str, help: str, choices: tuple[str, ...] = ()) -> Any:
+    return field(default=None, metadata={"help": help, "panel": panel, "choices": choices})
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileOptions:
+    """How any file is read. Whatever is None is found from the file."""
+
+    sheet: str | int | None = _option(_FILES, "The workbook's sheet: its name, its number from 1, or 'all'.")
+    encoding: str | None = _option(_FILES, "The text encoding, such as utf-8, cp1251 or gbk.")
+    separator: str | None = _option(_FILES, "The character between cells, or 'tab'.")
+    header: int | str | None = _option(_FILES, "The row that names the columns, from 1; 0 if none does.")
+    decimal: str | None = _option(_FILES, "The decimal mark: '.' or ','.", (".", ","))
+    date_order: str | None = _option(_FILES, "How to read 01/02/03: dmy, mdy or ymd.", ("dmy", "mdy", "ymd"))
+    date_format: str | None = _option(_FILES, "A strftime pattern for the times, or 'excel', 'epoch' or 'steps'.")
+    timezone: str | None = _option(_FILES, "The zone whose clock UTC and epoch times are put on: Europe/Zurich.")
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            value, choices = getattr(self, option.name), option.metadata["choices"]
+            if choices and value is not None and value not in choices:
+                raise InputError(f"{flag(option.name)} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+        if self.header is not None and not str(self.header).isdecimal():
+            raise InputError(f"--header must be a row number from 1, or 0 for no header, not {self.header!r}")
+        if self.separator in ("tab", "\\t"):
+            object.__setattr__(self, "separator", "\t")
+        if self.separator is not None and len(self.separator.encode()) != 1:
+            raise InputError(f"--separator must be one ASCII character or 'tab', not {self.separator!r}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(FileOptions):
+    """How a fleet's readings are read. Several names are a list, or one string with commas."""
+
+    id: Names = _option(_COLUMNS, "The column that names the entity (or several, with commas).")
+    time: Names = _option(_COLUMNS, "The column of times (or the date and time columns, with a comma).")
+    values: Names = _option(_COLUMNS, "The columns of readings, with commas; the main one first.")
+    step: str | None = _option(_COLUMNS, "The time between readings, such as 15min, 1h, 1d, 1w or 1mo.")
+    every: str | None = _option(_COLUMNS, "Resample to this longer step, such as 1d or 1w.")
+    sum: Names = _option(_COLUMNS, "Channels that add up over time, such as revenue.")
+    mean: Names = _option(_COLUMNS, "Channels that average over time, such as a price or a temperature.")
+    repeats: str | None = _option(
+        _COLUMNS,
+        "What rows with the same entity and time mean: 'sum' them, take their 'mean', or keep the 'first' or 'last'.",
+        ("sum", "mean", "first", "last"),
+    )
+    cumulative: Names = _option(_COLUMNS, "Channels that are running totals, such as a meter's dial; or 'none'.")
+    sites: Any = _option(_COLUMNS, "A table of attributes by id, carried into the ranking.")
+    group: str | None = _option(_COLUMNS, "A column of the data or the sites that names each entity's peer group.")
+    exempt: Any = _option(_COLUMNS, "A table of known events (entity or 'all', start, end) that are no evidence.")
+    amount: str | None = _option(_LINES, "The column of each line's amount.")
+    price: str | None = _option(_LINES, "The column of unit prices.")
+    quantity: str | None = _option(_LINES, "The column of quantities.")
+    receipt: str | None = _option(_LINES, "The column of receipt numbers.")
+    payment: str | None = _option(_LINES, "The column of payment types.")
+    cash: Names = _option(_LINES, "The payment types that mean cash.")
+    refund: str | None = _option(_LINES, "COLUMN=VALUE that marks refunds, where their amounts are not negative.")
