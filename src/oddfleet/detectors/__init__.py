@@ -1,0 +1,66 @@
+"""Detectors of odd rows, as scikit-learn estimators. Importing this package imports neither them nor scikit-learn."""
+
+from importlib import import_module
+from typing import Any
+
+from oddfleet.errors import InputError
+
+_HOMES = {
+    "AttributeSampling": "attribute_sampling",
+    "Autoencoder": "autoencoder",
+    "BayesianNetwork": "bayesian_network",
+    "ClusterDistance": "kmeans",
+    "Ensemble": "ensemble",
+    "HistogramDensity": "univariate",
+    "InterquartileRange": "univariate",
+    "IsolationForest": "forest",
+    "LocalOutlierFactor": "neighbours",
+    "NeighbourDistance": "neighbours",
+    "OneClassSVM": "svm",
+    "PCAResidual": "gaussian",
+    "RobustGaussian": "gaussian",
+    "Rules": "rules",
+    "SubspaceForest": "subspace_forest",
+    "ZScore": "univariate",
+}
+_RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
+    "default": ("Ensemble", {}),
+    "forest": ("IsolationForest", {}),
+    "subspace-forest": ("SubspaceForest", {}),
+    "subspace-forest-published": ("SubspaceForest", {"published": True}),
+    "attribute-sampling": ("AttributeSampling", {}),
+    "attribute-sampling-published": ("AttributeSampling", {"published": True}),
+    "knn": ("NeighbourDistance", {}),
+    "lof": ("LocalOutlierFactor", {}),
+    "kmeans": ("ClusterDistance", {}),
+    "zscore": ("ZScore", {}),
+    "iqr": ("InterquartileRange", {}),
+    "gaussian": ("RobustGaussian", {}),
+    "histogram": ("HistogramDensity", {}),
+    "pca": ("PCAResidual", {}),
+    "svm": ("OneClassSVM", {}),
+    "autoencoder": ("Autoencoder", {}),
+    "bayesian-network": ("BayesianNetwork", {}),
+}
+DETECTORS = tuple(_RECIPES)
+"""The names that `--detector` takes. Each of these needs nothing but rows."""
+
+__all__ = ["DETECTORS", "make_detector", *_HOMES]
+
+
+def make_detector(name: str, random_state: int = 0) -> Any:
+    """A new estimator with `fit(X)`, `anomaly_score(X)` and `training_scores_`; higher is stranger."""
+    if name not in _RECIPES:
+        raise InputError(f"there is no detector {name!r}; give --detector one of {', '.join(DETECTORS)}")
+    kind, settings = _RECIPES[name]
+    return __getattr__(kind)(random_state=random_state, **settings)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)
