@@ -33,7 +33,7 @@ def panel_features(
     """Entities x features over the channels and their ratios, with each column's name and hypothesis.
 
     A name reads "revenue: mean". `reported` is as for `hypothesis_features`; by default it is found from the panel,
-    channel by channel, so give it when the panel is only part of a fleet.
+    channel by channel, so give it when the panel is only part of a fleet. Exempt steps are left out.
     """
     catalogue = catalogue_with(custom)
     ratios = ratio_pairs(panel.channels, panel.additive)
@@ -46,6 +46,8 @@ def panel_features(
             top, bottom, _ = ratios[index - len(panel.channels)]
             series = ratio(panel.values[:, top], panel.values[:, bottom])
         due = peers_reported(series) if reported is None else reported
+        if panel.exempt is not None:
+            series, due = np.where(panel.exempt, np.nan, series), due & ~panel.exempt
         built_in = hypothesis_features(series, panel.calendar.days_per_step, due)
         matrix[:, index] = np.hstack([built_in, custom_features(series, custom)])
     names = [f"{source}: {feature.name}" for source in sources for feature in catalogue]
