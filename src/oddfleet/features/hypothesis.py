@@ -17,6 +17,7 @@ from oddfleet.parallel import kernel, map_chunks
 _RUNS, _CONCENTRATION, _MODES, _IDLE, _ABSENT, _RHYTHM = 16, 24, 36, 41, 44, 47
 # Readings closer than this share of the largest count as equal, so that rounding makes no runs and no modes.
 _TIE = 1e-12
+_TIED_BITS = 4096  # The same, in a float's last places.
 _MOST_SEPARATION = 1000.0
 _CHUNK_READINGS = 100_000
 
@@ -42,12 +43,12 @@ def hypothesis_features(
 
     def describe(rows: slice) -> None:
         # Writable and in C order, whatever was given: any other kind of array would compile the kernels again.
-        readings = np.require(series[rows], np.float64, "CW")
+        readings = np.require(series[rows], np.float64, ["C", "W"])
         if (endless := np.isinf(readings)).any():
             readings = np.where(endless, np.nan, readings)
-        peers = np.require(due if len(due) == 1 else due[rows], bool, "CW")
-        scratch = np.empty((3, steps + 1))
-        _describe(readings, np.sort(readings), peers, days, lags, scratch, features[rows])
+        peers = np.require(due if len(due) == 1 else due[rows], bool, ["C", "W"])
+        scratch, lengths = np.empty((3, steps + 1)), np.empty((5, steps), np.int64)
+        _describe(readings, np.sort(readings), peers, days, lags, scratch, lengths, features[rows])
 
     map_chunks(describe, count, max(1, _CHUNK_READINGS // max(1, steps)))
     return features
@@ -78,6 +79,7 @@ def _describe(
     days: np.ndarray,
     lags: np.ndarray,
     scratch: np.ndarray,
+    lengths: np.ndarray,
     features: np.ndarray,
 ) -> None:
     sums, centred, present = scratch[0], scratch[1], scratch[2]
@@ -111,9 +113,9 @@ def _describe(
         varies = high - low > tie
         out[_MODES] = 0.0
         if varies:
-            _two_modes(values, sums, total, out)
+            _two_modes(values, sums, total, centred, out)
         floor = low if varies and low > 0 and values[1] - low <= tie else 0.0
-        _runs(readings, mean, floor, tie, out)
+        _runs(readings, mean, floor, tie, lengths, out)
         out[_IDLE + 1] = out[_IDLE] / count
         out[_ABSENT] = out[_ABSENT + 2] = 0.0
         if count < len(readings):
@@ -200,16 +202,21 @@ def _level_and_spread(values: np.ndarray, mean: float, tie: float, out: np.ndarr
 
 
 @kernel
-def _two_modes(values: np.ndarray, sums: np.ndarray, total: float, out: np.ndarray) -> None:
+def _two_modes(values: np.ndarray, sums: np.ndarray, total: float, between: np.ndarray, out: np.ndarray) -> None:
     """Exact 2-means: the cut of the sorted values with the most variance between the sides, the lowest on a tie."""
     count = len(values)
     mean = sums[count] / count
-    cut, best = 1, 0.0
-    for size in range(1, count):
-        lack = sums[size] - size * mean
-        between = lack * lack / (size * (count - size))
-        if between > best:
-            cut, best = size, between * (1 + _TIE)
+    for place in range(count - 1):
+        size = place + 1.0
+        lack = sums[place + 1] - size * mean
+        between[place] = lack * lack / (size * (count - size))
+    # Positive floats sort as their bits do, and the maximum of whole numbers vectorises.
+    bits, best = between.view(np.int64), 0
+    for place in range(count - 1):
+        best = bits[place] if bits[place] > best else best
+    cut = 1
+    while cut < count - 1 and bits[cut - 1] < best - _TIED_BITS:
+        cut += 1
     lower, upper = sums[cut], sums[count] - sums[cut]
     low_centre, high_centre = lower / cut, upper / (count - cut)
     variances = _central_sums(values[:cut], low_centre)[0] / cut
@@ -224,33 +231,35 @@ def _two_modes(values: np.ndarray, sums: np.ndarray, total: float, out: np.ndarr
 
 
 @kernel
-def _extend(state: tuple[int, int, int], holds: bool) -> tuple[int, int, int]:
-    """The current run, the longest run and the number of runs after one more reading. It does not branch."""
-    run, longest, runs = state
-    run = (run + 1) * holds
-    return run, run if run > longest else longest, runs + (run == 1)
-
-
-@kernel
-def _runs(readings: np.ndarray, mean: float, floor: float, tie: float, out: np.ndarray) -> None:
+def _runs(readings: np.ndarray, mean: float, floor: float, tie: float, lengths: np.ndarray, out: np.ndarray) -> None:
     """An absent reading neither ends a run nor adds to it: a shop's closed Sundays must not cap its runs at six."""
-    idle_count = len(readings) * 0  # Not a literal, for which `_extend` would be compiled twice.
-    above = below = ahead = behind = idle = (idle_count, idle_count, idle_count)
-    total = count = 0.0
+    above = below = ahead = behind = idle = count = 0
+    total = 0.0
+    # Only the lengths so far need a serial pass, which must not branch on them. Summing them up vectorises.
     for step in range(len(readings)):
         value = readings[step]
         if value == value:
-            total += value - mean
+            deviation = value - mean
+            total += deviation
+            lead = deviation - total / (count + 1)
+            above, below = (above + 1) * (deviation > tie), (below + 1) * (deviation < -tie)
+            ahead, behind = (ahead + 1) * (lead > tie), (behind + 1) * (lead < -tie)
+            idle = (idle + 1) * (abs(value - floor) <= tie)
+            place = np.uint64(count)
+            lengths[0, place], lengths[1, place], lengths[2, place], lengths[3, place] = above, below, ahead, behind
+            lengths[4, place] = idle
             count += 1
-            lead = value - mean - total / count
-            above, below = _extend(above, value - mean > tie), _extend(below, value - mean < -tie)
-            ahead, behind = _extend(ahead, lead > tie), _extend(behind, lead < -tie)
-            resting = abs(value - floor) <= tie
-            idle = _extend(idle, resting)
-            idle_count += resting
-    out[_RUNS], out[_RUNS + 1], out[_RUNS + 2], out[_RUNS + 3] = above[1], above[2], below[1], below[2]
-    out[_RUNS + 4], out[_RUNS + 5], out[_RUNS + 6], out[_RUNS + 7] = ahead[1], ahead[2], behind[1], behind[2]
-    out[_IDLE], out[_IDLE + 2] = idle_count, idle[1]
+    for kind in range(5):
+        longest = runs = inside = 0
+        for step in range(count):
+            length = lengths[kind, step]
+            longest = length if length > longest else longest
+            runs += length == 1
+            inside += length > 0
+        if kind < 4:
+            out[_RUNS + 2 * kind], out[_RUNS + 2 * kind + 1] = longest, runs
+        else:
+            out[_IDLE], out[_IDLE + 2] = inside, longest
 
 
 @kernel
