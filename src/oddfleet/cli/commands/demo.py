@@ -1,0 +1,35 @@
+"""`oddfleet demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from oddfleet.cli.printing import progress, say
+from oddfleet.cli.summary import show_scan
+
+
+def demo(
+    out: Annotated[Path, typer.Option(help="The folder for the example and its results.")] = Path("oddfleet-demo"),
+    tills: Annotated[int, typer.Option(min=20, max=100_000, help="How many tills to simulate.")] = 2200,
+    seed: Annotated[int, typer.Option(min=0, help="The seed of the simulation.")] = 0,
+) -> None:
+    """Simulate a year of cash registers, a few of them rented out, and scan it."""
+    from oddfleet.api.scan import scan
+    from oddfleet.data.writing import write_frame
+    from oddfleet.fleet.simulation import simulate_tills
+
+    readings, truth = out / "simulated-tills.csv", out / "simulated-truth.csv"
+    with progress() as step:
+        step("Simulating")
+        fleet = simulate_tills(tills, seed=seed)
+        write_frame(fleet.readings, readings)
+        write_frame(fleet.truth, truth)
+        result = scan(readings, progress=step)
+        step("Writing")
+        written = result.save(out)
+    say(f"These tills are simulated. {readings} shows what an input file looks like.")
+    show_scan(result, written)
+    rented = fleet.truth.filter(label=1)
+    found = len(result.ranking.filter("flagged").join(rented, on="entity"))
+    say(f"The simulation rented out {len(rented)} tills ({truth}); {found} of them are flagged.")

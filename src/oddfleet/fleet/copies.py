@@ -1,0 +1,61 @@
+"""Copies of a fleet's own entities, each with a scheme or an honest story planted in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddfleet.data.panel import Panel
+from oddfleet.fleet import changes
+from oddfleet.fleet.observer import Observer
+from oddfleet.fleet.peers import Course
+from oddfleet.fleet.schemes import Precision, Scheme, choose_period, choose_scheme, plant
+from oddfleet.parallel import map_chunks
+
+CHUNK_CELLS = 200_000
+"""Readings handled at once: few enough for the arrays between steps to stay in the processor's cache."""
+
+
+@dataclass(frozen=True)
+class Copies:
+    features: np.ndarray
+    source: np.ndarray
+    """The position in the sample of the entity that was copied."""
+    scheme: np.ndarray
+    shift: np.ndarray
+    """The change in the main channel's total over the period: its sign tells a drop from a rise."""
+
+
+def chunk_size(panel: Panel) -> int:
+    return max(1, CHUNK_CELLS // (len(panel.channels) * len(panel.calendar)))
+
+
+def make_copies(
+    sample: Panel,
+    spans: np.ndarray,
+    group: np.ndarray | None,
+    observer: Observer,
+    course: Course,
+    schemes: Sequence[Scheme],
+    count: int,
+    seed: Sequence[int],
+) -> Copies:
+    """`spans` are the sample's own, from its observation. Copies that a scheme left unchanged are dropped."""
+    timeline, precision = observer.plan.timeline, Precision.of(sample.values)
+    chosen = choose_scheme(schemes, timeline, np.random.default_rng(seed), count)
+    sources = np.arange(count) % len(sample)
+
+    def copy_some(part: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        rng, rows = np.random.default_rng([*seed, part.start + 1]), sources[part]
+        values = sample.values[rows]
+        for copy, row, scheme in zip(values, rows, chosen[part], strict=True):
+            other, period = sample.values[rng.integers(len(sample))], choose_period(spans[row, 0], spans[row, 3], rng)
+            plant(schemes[scheme], copy, other, period, sample.additive, timeline.stride, precision, rng)
+        moved = np.nan_to_num(values) - np.nan_to_num(sample.values[rows])
+        exempt = None if sample.exempt is None else sample.exempt[rows]
+        seen = observer.observe(course, values, exempt, None if group is None else group[rows])
+        alive = seen.spans[:, 3] - seen.spans[:, 0] >= 2 * changes.SHORTEST
+        return seen.features, moved[:, 0].sum(axis=1), moved.any(axis=(1, 2)) & alive
+
+    features, shift, changed = map(np.concatenate, zip(*map_chunks(copy_some, count, chunk_size(sample)), strict=True))
+    return Copies(features[changed], sources[changed], chosen[changed], shift[changed])

@@ -1,0 +1,70 @@
+"""One score from three sources: rehearsal, odd changes, and an odd history as a whole."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddfleet.fleet import changes
+from oddfleet.fleet.copies import Copies
+from oddfleet.fleet.observer import Column
+from oddfleet.fleet.outlyingness import Outlyingness
+from oddfleet.fleet.rehearsal import Rehearsal, Stage, rehearse
+from oddfleet.learning.calibration import Tail
+
+_CORE = (changes.RISE, changes.DROP, changes.CHANGE, changes.CLARITY, changes.STEP_UP, changes.STEP_DOWN)
+NUDGE = 0.2
+"""How much odd changes add to rehearsal's log-odds. Trees level off where their copies do; distance does not."""
+UNFORESEEN = -4.2
+"""The log of the weight that each kind of outlyingness has beside rehearsal, as an explanation of its own."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The score is a log likelihood ratio of a mixture: whichever source explains an entity best decides."""
+
+    rehearsed: np.ndarray
+    """The columns that rehearsal sees."""
+    rehearsal: Rehearsal
+    changes: Outlyingness
+    history: Outlyingness
+    history_weight: float
+
+    def explain(self, features: np.ndarray, fold: np.ndarray, history: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """Scores, and each feature's part in them. Without `history`, only changes count."""
+        odds, rehearsed = self.rehearsal.explain(features[:, self.rehearsed], fold)
+        (changed, changed_parts), (odd, odd_parts) = self.changes.explain(features), self.history.explain(features)
+        sources = [odds + NUDGE * (changed - 1), changed + UNFORESEEN, odd + self.history_weight - 50 * (not history)]
+        scores = np.logaddexp.reduce(sources, axis=0)
+        say = np.exp(sources - scores)[:, :, None]
+        parts = np.zeros(features.shape)
+        parts[:, self.rehearsed] = say[0] * rehearsed
+        parts[:, self.changes.columns] += (NUDGE * say[0] + say[1]) * changed[:, None] * changed_parts
+        parts[:, self.history.columns] += say[2] * odd[:, None] * odd_parts
+        return scores, parts
+
+
+def learn_evidence(
+    features: np.ndarray,
+    fold: np.ndarray,
+    columns: Sequence[Column],
+    stories: Copies,
+    copies: Copies,
+    family: np.ndarray,
+    seed: int,
+) -> tuple[Evidence, Tail]:
+    """Learn from a sample and its copies. Also return the tail of the ordinary scores."""
+    core = [changes.MEASURES[measure] for measure in _CORE]
+    whole = np.array([column.signal >= 0 for column in columns])
+    rehearsed = np.flatnonzero(~whole | [column.custom for column in columns])
+    changed = Outlyingness.of(features, copies.features, np.flatnonzero([c.measure in core for c in columns]))
+    history = Outlyingness.of(features, copies.features, np.flatnonzero(whole))
+    stage = Stage.of(features, fold, stories, copies, family, rehearsed, seed)
+    rehearsal = rehearse(stage, NUDGE * (changed.explain(stage.features)[0] - 1), seed)
+    # Where even planted schemes hardly show, as in a short and noisy history, plain outlyingness gets more say.
+    skill = max(0.0, rehearsal.explain(copies.features[:, rehearsed], fold[copies.source])[0].mean())
+    evidence = Evidence(rehearsed, rehearsal, changed, history, UNFORESEEN - 0.5 + LIFT * float(np.exp(-skill)))
+    return evidence, Tail.of_log_odds(evidence.explain(features, fold)[0])
+
+
+LIFT = 3.7

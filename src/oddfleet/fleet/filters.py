@@ -1,0 +1,150 @@
+"""Kernels on float32 series with gaps. Each takes entities x signals x steps, and treats every series alone."""
+
+import numpy as np
+
+from oddfleet.parallel import kernel
+
+
+def _rows(series: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(series, np.float32).reshape(-1, series.shape[-1])
+
+
+def mean_of(series: np.ndarray) -> np.ndarray:
+    """The mean of the values that are there, along the last axis; 0 if there are none."""
+    there = series == series
+    return np.where(there, series, 0).sum(-1) / np.maximum(there.sum(-1), 1).astype(series.dtype)
+
+
+def local_mean(series: np.ndarray, reach: int) -> np.ndarray:
+    """The mean of the values within `reach` steps; NaN if there are none."""
+    out = np.empty(series.shape, np.float32)
+    _local_mean(_rows(series), reach, _rows(out))
+    return out
+
+
+def noise_of(series: np.ndarray) -> np.ndarray:
+    """The standard deviation from step to step, which changes of level and a few spikes do not inflate."""
+    out = np.empty(series.shape[:-1], np.float32)
+    _noise(_rows(series), out.reshape(-1))
+    return out
+
+
+def fast_part(series: np.ndarray, reach: int, rhythm: int) -> tuple[np.ndarray, np.ndarray]:
+    """Quick movement, clipped and free of the short cycle; and that cycle, laid out over all steps."""
+    fast = series - local_mean(series, reach)
+    cycle = np.empty(series.shape, np.float32)
+    _take_cycle(_rows(fast), rhythm, _rows(cycle))
+    return fast, cycle
+
+
+def level_and_spread(series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For series in units of their noise: the level with lone spikes cut, and how much each step moved."""
+    level, spread = np.full((2, *series.shape), np.nan, np.float32)
+    _level_and_spread(_rows(series), _rows(level), _rows(spread))
+    return level, spread
+
+
+@kernel
+def _local_mean(rows: np.ndarray, reach: int, out: np.ndarray) -> None:
+    steps = rows.shape[1]
+    width = 2 * reach + 1
+    sums, counts = np.zeros(steps + width), np.zeros(steps + width)
+    for row in range(len(rows)):
+        total = count = 0.0
+        for t in range(steps + reach):
+            value = rows[row, t] if t < steps else np.nan
+            if value == value:
+                total += value
+                count += 1
+            sums[np.uint32(t + reach + 1)], counts[np.uint32(t + reach + 1)] = total, count
+        ahead, counted = sums[width:], counts[width:]
+        for t in range(steps):
+            out[row, t] = (ahead[t] - sums[t]) / (counted[t] - counts[t])
+
+
+@kernel(reorder=True)
+def _clipped_size(values: np.ndarray, limit: float) -> float:
+    total = count = np.float32(0)
+    for t in range(len(values)):
+        there = values[t] == values[t]
+        total += min(abs(values[t]), np.float32(limit)) if there else np.float32(0)
+        count += np.float32(there)
+    return total / max(count, 1.0)
+
+
+@kernel
+def _noise(rows: np.ndarray, out: np.ndarray) -> None:
+    moves = np.zeros(rows.shape[1], np.float32)
+    for row in range(len(rows)):
+        last = np.float32(np.nan)
+        for t in range(rows.shape[1]):
+            moves[t] = rows[row, t] - last
+            if rows[row, t] == rows[row, t]:
+                last = rows[row, t]
+        out[row] = 0.9 * _clipped_size(moves, 3.0 * _clipped_size(moves, np.inf))
+
+
+@kernel
+def _take_cycle(rows: np.ndarray, rhythm: int, cycle: np.ndarray) -> None:
+    steps = rows.shape[1]
+    for row in range(len(rows)):
+        fast = rows[row]
+        for phase in range(rhythm):
+            total = count = 0.0
+            for t in range(phase, steps, rhythm):
+                if fast[t] == fast[t]:
+                    total += fast[t]
+                    count += 1
+            effect = total / max(count, 1.0)
+            for t in range(phase, steps, rhythm):
+                cycle[row, t] = effect
+                fast[t] -= effect
+        limit = np.float32(4.0 * _clipped_size(fast, np.inf))
+        for t in range(steps):
+            fast[t] = limit if fast[t] > limit else -limit if fast[t] < -limit else fast[t]
+
+
+@kernel
+def _level_and_spread(rows: np.ndarray, level: np.ndarray, spread: np.ndarray) -> None:
+    there = np.zeros(rows.shape[1], np.uint32)
+    for row in range(len(rows)):
+        values, count = rows[row], 0
+        for t in range(len(values)):
+            there[count] = t
+            count += values[t] == values[t]
+        for i in range(count):
+            now = values[there[i]]
+            before = values[there[i - 1 if i else min(1, count - 1)]]
+            after = values[there[min(i + 1, count - 1)]]
+            middle = max(min(before, now), min(max(before, now), after))
+            level[row, there[i]] = middle + min(max(now - middle, -3.0), 3.0)
+            # The root of a Gaussian step is near Gaussian itself, with a standard deviation of 0.41.
+            spread[row, there[i]] = np.sqrt(abs(now - before)) / np.float32(0.45)
+
+
+@kernel(reorder=True)
+def overlaps(series: np.ndarray, patterns: np.ndarray, out: np.ndarray) -> None:
+    """out[entity, signal, p] = series[entity, signal] . patterns[signal, p], skipping gaps.
+
+    A matrix product would be as quick, but its last bits depend on which other entities are in the batch.
+    """
+    for entity in range(series.shape[0]):
+        for signal in range(series.shape[1]):
+            values = series[entity, signal]
+            for p in range(patterns.shape[1]):
+                pattern, total = patterns[signal, p], np.float32(0)
+                for t in range(len(values)):
+                    total += values[t] * pattern[t] if values[t] == values[t] else np.float32(0)
+                out[entity, signal, p] = total
+
+
+@kernel
+def blend(weights: np.ndarray, patterns: np.ndarray, out: np.ndarray) -> None:
+    """out[entity, signal] += weights[entity, signal] . patterns[signal]."""
+    for entity in range(out.shape[0]):
+        for signal in range(out.shape[1]):
+            target = out[entity, signal]
+            for p in range(patterns.shape[1]):
+                weight, pattern = weights[entity, signal, p], patterns[signal, p]
+                for t in range(len(target)):
+                    target[t] += weight * pattern[t]

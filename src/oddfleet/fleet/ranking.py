@@ -1,0 +1,36 @@
+"""Scores -> the ranked, flagged list."""
+
+import polars as pl
+
+from oddfleet.errors import InputError
+
+COLUMNS = (
+    "entity", "rank", "score", "flagged", "status", "reason", "start", "end", "ongoing", "last_seen", "expected",
+    "observed", "shortfall",
+)  # fmt: skip
+SORTS = ("score", "shortfall")
+
+
+def check_order(top: int | None, sort: str) -> None:
+    if sort not in SORTS:
+        raise InputError(f"--sort must be one of {', '.join(SORTS)}, not {sort!r}")
+    if top is not None and top < 1:
+        raise InputError(f"--top is how many entities to flag: give 1 or more, not {top}")
+
+
+def rank(scored: pl.DataFrame, cut: float, top: int | None = None, sort: str = "score") -> pl.DataFrame:
+    """Flag the scores from `cut` up, or else the `top` few. `rank` follows the score, however the rows are sorted."""
+    ranked = scored.sort("score", "entity", descending=[True, False], nulls_last=True)
+    ranked = ranked.with_columns(rank=pl.int_range(1, pl.len() + 1))
+    strong = pl.col("score") >= cut if top is None else (pl.col("rank") <= top) & pl.col("start").is_not_null()
+    ranked = ranked.with_columns(flagged=strong.fill_null(False)).select(*COLUMNS, pl.exclude(COLUMNS))
+    if sort == "shortfall":
+        at_stake = pl.when("flagged").then("shortfall")
+        return ranked.sort("flagged", at_stake, "rank", descending=[True, True, False], nulls_last=True)
+    return ranked
+
+
+def with_attributes(scored: pl.DataFrame, attributes: pl.DataFrame) -> pl.DataFrame:
+    """Carry the entities' static columns along. One that has a name of ours is renamed."""
+    taken = {*COLUMNS, "known"}
+    return scored.hstack(attributes.rename({name: f"site {name}" for name in attributes.columns if name in taken}))

@@ -1,0 +1,145 @@
+"""Rehearsal: trees that tell a fleet's entities from tampered copies of them.
+
+Each family of schemes has trees of its own, which give a log likelihood ratio; the families are then mixed. Entities
+are split into folds, and each is scored by trees that saw neither it nor its copies.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddfleet.fleet.copies import Copies
+from oddfleet.learning.boosting import Binned, BoostedTrees, boost
+from oddfleet.learning.calibration import Tail
+from oddfleet.parallel import map_threads
+
+FOLDS = 4
+MASS = 2500.0
+"""The total weight of the honest side, whatever the fleet's size, so that the trees' damping means the same."""
+TAMPERED_SHARE = 0.3
+STORY_SHARE = 0.05
+FEWEST_HONEST = 600
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    families: tuple[str, ...]
+    log_shares: np.ndarray
+    """How likely each family is, before any reading is seen."""
+    trees: tuple[tuple[BoostedTrees, ...], ...]
+    """Folds x families."""
+
+    def explain(self, features: np.ndarray, fold: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The log likelihood ratio of tampered to honest, and each feature's part in it."""
+        odds, parts = np.empty(len(features)), np.empty(features.shape)
+        for at, by_family in enumerate(self.trees):
+            rows = fold == at
+            each, shares = zip(*(trees.explain(features[rows]) for trees in by_family), strict=True)
+            weighed = np.array(each) + self.log_shares[:, None]
+            odds[rows] = total = np.logaddexp.reduce(weighed, axis=0)
+            parts[rows] = sum(np.exp(one - total)[:, None] * share for one, share in zip(weighed, shares, strict=True))
+        return odds, parts
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The rows to learn from: the sample as it is, then honest variants of it, then tampered copies."""
+
+    features: np.ndarray
+    columns: np.ndarray
+    """Those that the trees see."""
+    binned: Binned
+    source: np.ndarray
+    fold: np.ndarray
+    honest_weight: np.ndarray
+    family: np.ndarray
+    """The name of each tampered row's family; empty for honest rows."""
+
+    @classmethod
+    def of(
+        cls,
+        features: np.ndarray,
+        fold: np.ndarray,
+        stories: Copies,
+        copies: Copies,
+        family: np.ndarray,
+        columns: np.ndarray,
+        seed: int,
+    ) -> "Stage":
+        size = len(features)
+        blurred, twins = _blur(features, np.random.default_rng(seed))
+        rows = np.vstack([features, blurred, stories.features, copies.features])
+        source = np.concatenate([np.arange(size), twins, stories.source, copies.source])
+        weight = np.zeros(len(rows))
+        weight[: size + len(twins)] = MASS / (size + len(twins))
+        weight[size + len(twins) :][: len(stories.source)] = STORY_SHARE * MASS / max(len(stories.source), 1)
+        names = np.concatenate([np.full(len(rows) - len(family), ""), family])
+        return cls(rows, columns, Binned.of(rows[:, columns]), source, fold[source], weight, names)
+
+    def grow(self, fold: int, tampered: np.ndarray, trust: np.ndarray, trees: int, seed: int, depth=3) -> BoostedTrees:
+        """Trees that tell the `tampered` rows from the honest ones, blind to one fold."""
+        weight = (self.honest_weight + tampered * TAMPERED_SHARE * MASS / tampered.sum()) * trust[self.source]
+        if (weight[self.fold != fold] > 0).any():  # In a fleet of two or three, all may share a fold.
+            weight *= self.fold != fold
+        start = np.full(len(weight), np.log(TAMPERED_SHARE))
+        return boost(
+            self.binned, tampered, weight, trees=trees, depth=depth, rate=0.2, feature_share=0.1, damping=20, start=start,
+            seed=seed * FOLDS + fold,
+        )  # fmt: skip
+
+
+def rehearse(stage: Stage, surprise: np.ndarray, seed: int) -> Rehearsal:
+    """`surprise` is how outlying each row of the stage is, as a small addition to its log-odds."""
+    trust = _trust(stage, surprise, seed)
+    families, counts = np.unique(stage.family[stage.family != ""], return_counts=True)
+    jobs = [(fold, family) for fold in range(FOLDS) for family in families]
+    grown = map_threads(lambda job: stage.grow(job[0], stage.family == job[1], trust, TREES, seed), jobs)
+    trees = tuple(tuple(grown[fold * len(families) :][: len(families)]) for fold in range(FOLDS))
+    return Rehearsal(tuple(map(str, families)), np.log(counts / counts.sum()), trees)
+
+
+TREES = 80
+ROUNDS = 3
+FIRST = 0.12
+BAR = 0.4
+NULL = 1
+PD = 3
+CAP = 0.15
+SUSPECT = 0.3
+
+
+def _trust(stage: Stage, surprise: np.ndarray, seed: int) -> np.ndarray:
+    """Real cheats are among the entities as they are, and would teach the trees that cheating is honest.
+
+    Quick trial runs find the likely ones, and they are left out.
+    """
+    tampered, size = stage.family != "", stage.source.max() + 1
+    trust, odds = 1.0 * (surprise[:size] <= np.quantile(surprise[:size], 1 - FIRST)), np.empty(len(tampered))
+    for round_ in range(ROUNDS):
+
+        def try_fold(fold: int, trust: np.ndarray = trust) -> None:
+            rows = stage.fold == fold
+            odds[rows] = (
+                stage.grow(fold, tampered, trust, 50, seed, PD).log_odds(stage.features[np.ix_(rows, stage.columns)])
+                + surprise[rows]
+            )
+
+        map_threads(try_fold, range(FOLDS))
+        own, bar = odds[:size], np.quantile(odds[tampered], BAR)
+        cheats = (np.mean(own > bar) - NULL * Tail.of_log_odds(own).p_values(bar)) / (1 - BAR)
+        trust = 1.0 * (own <= np.quantile(own, 1 - np.clip(cheats, 0, CAP)))
+    return trust
+
+
+def _blur(features: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Noisy twins of a small sample, and whose they are.
+
+    Without them, trees put each threshold just past the few honest entities that they saw, and accuse the next one.
+    """
+    twins = np.repeat(np.arange(len(features)), FEWEST_HONEST // len(features))
+    filled = np.nan_to_num(features)
+    low, middle, high = np.quantile(filled, [0.2, 0.5, 0.8], axis=0)
+    width = 1.2 * len(features) ** -0.25
+    stretch = np.exp(0.5 * width * rng.standard_normal((len(twins), 1)))
+    noise = width * 0.6 * (high - low) * rng.standard_normal((len(twins), features.shape[1]))
+    return (middle + stretch * (features[twins] - middle) + noise).astype(np.float32), twins

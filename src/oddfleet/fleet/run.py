@@ -1,0 +1,51 @@
+"""Everything that one scan found: what verdicts, the report and the store work from."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from oddfleet.data.calendar import Calendar
+from oddfleet.data.panel import Panel
+from oddfleet.fleet.model import FleetModel
+from oddfleet.fleet.peers import Course
+from oddfleet.fleet.ranking import rank
+
+
+@dataclass(frozen=True)
+class Run:
+    model: FleetModel
+    course: Course
+    calendar: Calendar
+    since: int
+    """The calendar position from which periods count."""
+    blind: pl.DataFrame
+    """Every entity, sorted by id, as `apply` scored it before any verdict; then its attributes."""
+    pool: np.ndarray
+    """Rising positions in `blind` of the entities whose features are kept: all, unless the fleet is very large."""
+    features: np.ndarray
+    """Pool x `model.observer.columns`."""
+    drivers: np.ndarray
+    """Pool x `model.observer.hypotheses`."""
+    scores: np.ndarray
+    """The final score of each row of `blind`; NaN for none."""
+    cut: float
+    """The least score that is flagged."""
+    settings: Mapping[str, Any]
+    """The options that reproduce the run, as JSON values. `fdr`, `top`, `sort` and `seed` are always there."""
+    notes: tuple[str, ...]
+    readings_of: Callable[[Sequence[str]], Panel] = field(repr=False)
+    """The panel of these entities, sorted by id, on the run's calendar."""
+    labels: Mapping[str, int] = field(default_factory=dict)
+    """The verdicts that `scores` has learnt from: 1 confirmed, 0 cleared."""
+
+    @cached_property
+    def ranking(self) -> pl.DataFrame:
+        frame = self.blind.with_columns(score=pl.Series(self.scores).fill_nan(None))
+        if self.labels:
+            verdicts = {entity: "confirmed" if label else "cleared" for entity, label in self.labels.items()}
+            frame = frame.with_columns(known=pl.col("entity").replace_strict(verdicts, default=None))
+        return rank(frame, self.cut, self.settings["top"], self.settings["sort"])
