@@ -13,6 +13,7 @@ from oddfleet.data.panel import Panel
 from oddfleet.fleet.model import FleetModel
 from oddfleet.fleet.peers import Course
 from oddfleet.fleet.ranking import rank
+from oddfleet.learning.verdicts import Taught
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,22 @@ class Run:
     """The panel of these entities, sorted by id, on the run's calendar."""
     labels: Mapping[str, int] = field(default_factory=dict)
     """The verdicts that `scores` has learnt from: 1 confirmed, 0 cleared."""
+    taught: Taught | None = None
+    """What the default method learnt from verdicts."""
+    blind_cut: float | None = None
+    """The cut before verdicts, once they have moved it."""
+    reasons: Mapping[str, str] = field(default_factory=dict)
+    """By entity, the reasons that verdicts have changed."""
 
     @cached_property
     def ranking(self) -> pl.DataFrame:
         frame = self.blind.with_columns(score=pl.Series(self.scores).fill_nan(None))
+        if self.reasons:
+            frame = frame.with_columns(reason=pl.col("entity").replace_strict(self.reasons, default=pl.col("reason")))
         if self.labels:
             verdicts = {entity: "confirmed" if label else "cleared" for entity, label in self.labels.items()}
             frame = frame.with_columns(known=pl.col("entity").replace_strict(verdicts, default=None))
-        return rank(frame, self.cut, self.settings["top"], self.settings["sort"])
+        ranking = rank(frame, self.cut, self.settings["top"], self.settings["sort"])
+        if self.labels:
+            return ranking.with_columns(pl.col("flagged") & pl.col("known").ne_missing("cleared"))
+        return ranking
