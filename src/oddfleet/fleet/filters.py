@@ -44,6 +44,29 @@ def level_and_spread(series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return level, spread
 
 
+def seen_before(series: np.ndarray) -> np.ndarray:
+    """For entities x steps of float64: whether the very same value came earlier in the series."""
+    out = np.zeros(series.shape, bool)
+    _seen_before(np.ascontiguousarray(series).view(np.uint64), out)
+    return out
+
+
+@kernel
+def _seen_before(bits: np.ndarray, out: np.ndarray) -> None:
+    size = 4
+    while size < 2 * bits.shape[1]:
+        size *= 2
+    owner, table = np.zeros(size, np.int64), np.zeros(size, np.uint64)
+    for row in range(len(bits)):
+        for t in range(bits.shape[1]):
+            key = bits[row, t]
+            slot = np.int64(((key ^ (key >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33)) % size
+            while owner[slot] == row + 1 and table[slot] != key:
+                slot = (slot + 1) & (size - 1)
+            out[row, t] = owner[slot] == row + 1
+            owner[slot], table[slot] = row + 1, key
+
+
 @kernel
 def _local_mean(rows: np.ndarray, reach: int, out: np.ndarray) -> None:
     steps = rows.shape[1]

@@ -5,6 +5,7 @@ They are broad on purpose: one channel or all, sudden or gradual, steady or inte
 
 import numpy as np
 
+from oddfleet.fleet.filters import local_mean
 from oddfleet.fleet.schemes import Scene, Scheme, typical
 
 
@@ -112,6 +113,20 @@ def flatten(scene: Scene) -> np.ndarray:
     return scene.readings
 
 
+def smooth(scene: Scene) -> np.ndarray:
+    channels = scene.some_channels()
+    level = local_mean(scene.readings[channels], int(scene.rng.integers(2, 8)))
+    scene.readings[channels] = level + 0 * scene.readings[channels]
+    return scene.readings
+
+
+def round_down(scene: Scene) -> np.ndarray:
+    channels = scene.some_channels()
+    unit = 10 ** np.round(np.log10(_swing(scene.readings[channels])) + scene.rng.uniform(-0.3, 0.3))
+    scene.readings[channels] = np.floor(scene.readings[channels] / unit) * unit
+    return scene.readings
+
+
 def invent(scene: Scene) -> np.ndarray:
     """Make up readings around a level, blind to the calendar."""
     level = typical(flatten(scene)) * (_factor(scene, rise=0.1) if scene.rng.random() < 0.6 else 1)
@@ -205,6 +220,8 @@ SCHEMES = (
     Scheme("jitter", jitter, "spread", 0.5),
     Scheme("cap", cap, "flattening"),
     Scheme("flatten", flatten, "flattening"),
+    Scheme("smooth", smooth, "flattening", 0.4),
+    Scheme("round down", round_down, "flattening", 0.3),
     Scheme("invent", invent, "flattening"),
     Scheme("take over", take_over, "takeover", 2.5),
     Scheme("replay", replay, "timing", 0.7),

@@ -15,7 +15,7 @@ from oddfleet.fleet.peers import FEWEST_PEERS
 
 CLEAR = 2.5
 """The t statistic from which a change is worth a word."""
-_HABITS = {"idle": "read zero", "repeated": "repeated the previous reading", "round": "was a round number"}
+_HABITS = {"idle": "read zero", "repeated": "exactly repeated an earlier reading", "round": "was a round number"}
 _MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 
 

@@ -17,8 +17,12 @@ FOLDS = 4
 MASS = 2500.0
 """The total weight of the honest side, whatever the fleet's size, so that the trees' damping means the same."""
 TAMPERED_SHARE = 0.3
-STORY_SHARE = 0.05
-FEWEST_HONEST = 600
+STORY_SHARE = 0.02
+FEWEST_HONEST = 400
+TREES = 130
+TRIALS = 3
+TRIAL_TREES = 50
+MOST_SUSPECTS = 0.15
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class Rehearsal:
 class Stage:
     """The rows to learn from: the sample as it is, then honest variants of it, then tampered copies."""
 
+    size: int
+    """How many entities the sample has."""
     features: np.ndarray
     columns: np.ndarray
     """Those that the trees see."""
@@ -74,16 +80,16 @@ class Stage:
         weight[: size + len(twins)] = MASS / (size + len(twins))
         weight[size + len(twins) :][: len(stories.source)] = STORY_SHARE * MASS / max(len(stories.source), 1)
         names = np.concatenate([np.full(len(rows) - len(family), ""), family])
-        return cls(rows, columns, Binned.of(rows[:, columns]), source, fold[source], weight, names)
+        return cls(size, rows, columns, Binned.of(rows[:, columns]), source, fold[source], weight, names)
 
-    def grow(self, fold: int, tampered: np.ndarray, trust: np.ndarray, trees: int, seed: int, depth=3) -> BoostedTrees:
+    def grow(self, fold: int, tampered: np.ndarray, trust: np.ndarray, trees: int, seed: int) -> BoostedTrees:
         """Trees that tell the `tampered` rows from the honest ones, blind to one fold."""
         weight = (self.honest_weight + tampered * TAMPERED_SHARE * MASS / tampered.sum()) * trust[self.source]
         if (weight[self.fold != fold] > 0).any():  # In a fleet of two or three, all may share a fold.
             weight *= self.fold != fold
         start = np.full(len(weight), np.log(TAMPERED_SHARE))
         return boost(
-            self.binned, tampered, weight, trees=trees, depth=depth, rate=0.2, feature_share=0.1, damping=20, start=start,
+            self.binned, tampered, weight, trees=trees, depth=3, rate=0.18, feature_share=0.1, damping=20, start=start,
             seed=seed * FOLDS + fold,
         )  # fmt: skip
 
@@ -98,37 +104,29 @@ def rehearse(stage: Stage, surprise: np.ndarray, seed: int) -> Rehearsal:
     return Rehearsal(tuple(map(str, families)), np.log(counts / counts.sum()), trees)
 
 
-TREES = 80
-ROUNDS = 3
-FIRST = 0.12
-BAR = 0.4
-NULL = 1
-PD = 3
-CAP = 0.15
-SUSPECT = 0.3
-
-
 def _trust(stage: Stage, surprise: np.ndarray, seed: int) -> np.ndarray:
-    """Real cheats are among the entities as they are, and would teach the trees that cheating is honest.
+    """0 for the sampled entities that are probably real cheats, and 1 for the others.
 
-    Quick trial runs find the likely ones, and they are left out.
+    Left in, cheats teach the trees that cheating is honest. Quick trial runs find them. The first does without the
+    most outlying entities, or many cheats of one kind would vouch for each other. Each run then counts the entities
+    that score like the clearer half of the copies: there are about twice as many cheats, less those due to chance.
     """
-    tampered, size = stage.family != "", stage.source.max() + 1
-    trust, odds = 1.0 * (surprise[:size] <= np.quantile(surprise[:size], 1 - FIRST)), np.empty(len(tampered))
-    for round_ in range(ROUNDS):
+    tampered = stage.family != ""
+    odds, suspects = surprise, 0.8 * MOST_SUSPECTS
 
-        def try_fold(fold: int, trust: np.ndarray = trust) -> None:
-            rows = stage.fold == fold
-            odds[rows] = (
-                stage.grow(fold, tampered, trust, 50, seed, PD).log_odds(stage.features[np.ix_(rows, stage.columns)])
-                + surprise[rows]
-            )
+    def trusted() -> np.ndarray:
+        return 1.0 * (odds[: stage.size] <= np.quantile(odds[: stage.size], 1 - np.clip(suspects, 0, MOST_SUSPECTS)))
 
-        map_threads(try_fold, range(FOLDS))
-        own, bar = odds[:size], np.quantile(odds[tampered], BAR)
-        cheats = (np.mean(own > bar) - NULL * Tail.of_log_odds(own).p_values(bar)) / (1 - BAR)
-        trust = 1.0 * (own <= np.quantile(own, 1 - np.clip(cheats, 0, CAP)))
-    return trust
+    def try_fold(fold: int) -> np.ndarray:
+        trees = stage.grow(fold, tampered, trusted(), TRIAL_TREES, seed)
+        return trees.log_odds(stage.features[np.ix_(stage.fold == fold, stage.columns)])
+
+    for _ in range(TRIALS):
+        by_fold, odds = map_threads(try_fold, range(FOLDS)), surprise.copy()
+        odds[np.argsort(stage.fold, kind="stable")] += np.concatenate(by_fold)
+        own, bar = odds[: stage.size], np.quantile(odds[tampered], 0.45, keepdims=True)
+        suspects = float(np.mean(own > bar) - 0.5 * Tail.of_log_odds(own).p_values(bar)[0]) / 0.55
+    return trusted()
 
 
 def _blur(features: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -136,7 +134,7 @@ def _blur(features: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, n
 
     Without them, trees put each threshold just past the few honest entities that they saw, and accuse the next one.
     """
-    twins = np.repeat(np.arange(len(features)), FEWEST_HONEST // len(features))
+    twins = np.repeat(np.arange(len(features)), FEWEST_HONEST // len(features) + 2 * (len(features) < FEWEST_HONEST))
     filled = np.nan_to_num(features)
     low, middle, high = np.quantile(filled, [0.2, 0.5, 0.8], axis=0)
     width = 1.2 * len(features) ** -0.25

@@ -7,7 +7,7 @@ import numpy as np
 from oddfleet.data.panel import Panel
 from oddfleet.features.ratios import ratio_pairs
 from oddfleet.fleet.day_shape import IN_UNITS, MEASURES, day_shapes
-from oddfleet.fleet.filters import mean_of, noise_of
+from oddfleet.fleet.filters import mean_of, noise_of, seen_before
 from oddfleet.fleet.timeline import Timeline
 
 SHAPED_CHANNELS = 3
@@ -83,8 +83,7 @@ class SignalPlan:
         absent = np.where(np.isnan(main), np.nan, 0)
         out[:, self.habit("reporting")] = reporting
         out[:, self.habit("idle")] = idle + absent
-        out[:, self.habit("repeated"), 1:] = ((main[:, 1:] == main[:, :-1]) & ~idle[:, 1:]) + absent[:, 1:]
-        out[:, self.habit("repeated"), 0] = np.nan
+        out[:, self.habit("repeated")] = (seen_before(main) & ~idle) + absent
         out[:, self.habit("round")] = (_is_round(main) & ~idle) + absent
         if self.zero_is_closed:
             closed = idle & ~(np.abs(out[:, :channels][:, list(self.additive)]) > 0).any(axis=1)
