@@ -1,0 +1,122 @@
+"""`oddfleet series`."""
+
+import csv
+import io
+import json
+import shutil
+import sys
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import asdict, fields
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, Literal
+
+import typer
+
+from oddfleet.cli.printing import printable, progress, say, show_table
+from oddfleet.cli.reading import with_options
+from oddfleet.data.options import FileOptions
+from oddfleet.errors import InputError
+
+SHOWN = 10
+_DETECTORS = (
+    "matrix-profile, matrix-profile-euclidean, seasonal, autoregressive, arima, spectral, hmm, hmm-discrete, "
+    "or a row detector on windows, such as forest, knn, pca or svm."
+)
+_TRAIN = "Clean readings: a number of rows from the start, the date before which all is well, or a file."
+
+
+@with_options(FileOptions)
+def series(
+    files: Annotated[list[Path], typer.Argument(help="The series, or - for standard input.", allow_dash=True)],
+    train: Annotated[str | None, typer.Option(help=_TRAIN)] = None,
+    time: Annotated[str | None, typer.Option(help="The column of times.")] = None,
+    values: Annotated[str | None, typer.Option(help="The columns of readings, with commas.")] = None,
+    detector: Annotated[str, typer.Option(help=_DETECTORS)] = "default",
+    window: Annotated[int | None, typer.Option(help="Steps in a window, for the detectors that use one.")] = None,
+    period: Annotated[int | None, typer.Option(help="Steps in a cycle, if the one found is wrong.")] = None,
+    labels: Annotated[Path | None, typer.Option(help="Known odd stretches (start, end) to learn from.")] = None,
+    classifier: Annotated[str | None, typer.Option(help="What learns from the labels; forest by default.")] = None,
+    follow: Annotated[bool, typer.Option("--follow", help="Print events as the lines come; write no files.")] = False,
+    out: Annotated[Path, typer.Option(help="The folder for the scores, events and report.")] = Path("oddfleet-out"),
+    format: Annotated[Literal["csv", "xlsx", "parquet", "json"], typer.Option(help="The files' format.")] = "csv",
+    seed: Annotated[int, typer.Option(help="Fixes every sample.")] = 0,
+    **reading: Any,
+) -> None:
+    """Find the odd stretches of one series."""
+    if follow:
+        if detector != "default" or window or labels or classifier or format not in ("csv", "json"):
+            raise InputError("--follow takes no --detector, --window, --labels or --classifier, and prints csv or json")
+        if [str(file) for file in files] != ["-"] or not (train or "0").isdecimal():
+            raise InputError(
+                "--follow reads standard input (-), and its --train is the number of readings to warm up on"
+            )
+        _follow(time, values, FileOptions(**reading), format, warm_up=int(train or 200), period=period, seed=seed)
+        return
+    from oddfleet.api.series import scan_series
+
+    with ExitStack() as stack, progress() as step:
+        step("Reading and scoring")
+        if [str(file) for file in files] == ["-"]:
+            files = [Path(stack.enter_context(TemporaryDirectory())) / "standard input"]
+            with files[0].open("wb") as copy:
+                shutil.copyfileobj(sys.stdin.buffer, copy)
+        columns = {"time": time, "values": values, "window": window, "period": period}
+        result = scan_series(
+            files, train, detector=detector, labels=labels, classifier=classifier, seed=seed, **columns, **reading
+        )
+        step("Writing")
+        paths = result.save(out, format)
+    count = len(result.events)
+    say(*result.notes, f"Events: {count:,}." if count else "No events: nothing stands out from this series' noise.")
+    if count:
+        shown = result.events.head(SHOWN).select("start", "end", "channel", "kind", "reason")
+        show_table(shown.columns, shown.rows())
+    say(f"Wrote {', '.join(map(str, paths))}.")
+
+
+def _follow(time: str | None, values: str | None, options: FileOptions, format: str, **settings: Any) -> None:
+    import polars as pl
+
+    from oddfleet.data.writing import escaped
+    from oddfleet.series.lines import read_lines
+    from oddfleet.series.reasons import Event
+    from oddfleet.series.stream import SeriesStream
+
+    def tell(text: str) -> None:
+        print(printable(text), file=sys.stderr, flush=True)
+
+    def show(events: Iterable[Event]) -> None:
+        for event in events:
+            if format == "json":
+                print(json.dumps(asdict(event), default=str), flush=True)
+                continue
+            cells = asdict(event).values()
+            write([escaped(pl.Series([printable(cell)]))[0] if isinstance(cell, str) else cell for cell in cells])
+
+    def write(cells: list[Any]) -> None:
+        rounded = (f"{cell:.10g}" if isinstance(cell, float) else cell for cell in cells)
+        csv.writer(sys.stdout, lineterminator="\n").writerow(rounded)
+        sys.stdout.flush()
+
+    try:
+        text = io.TextIOWrapper(sys.stdin.buffer, options.encoding or "utf-8-sig", errors="replace")
+    except LookupError as error:
+        raise InputError(f"there is no --encoding {options.encoding!r}; give one such as utf-8 or cp1251") from error
+    names, lines = read_lines(text, time, values, options)
+    stream, warming_up = SeriesStream(names, **settings), True
+    tell(f"Channels: {', '.join(names)}. Warming up: the first {settings['warm_up']:,} readings are not judged.")
+    if format == "csv":
+        write([column.name for column in fields(Event)])
+    for line in lines:
+        for fault in line.faults:
+            tell(f"{fault}; taken as a gap.")
+        scored = stream.update(line.values, line.time)
+        if warming_up and not scored.warming_up:
+            tell("Warmed up.")
+        warming_up = scored.warming_up
+        show(scored.events)
+    show(stream.finish())
+    if warming_up:
+        tell("The input ended during the warm-up, so nothing was judged.")

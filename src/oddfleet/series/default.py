@@ -1,0 +1,145 @@
+"""The default detector: many cheap views at many window lengths, each trusted as far as its peak stands out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddfleet.parallel import map_threads
+from oddfleet.series.channel import Channel, View
+from oddfleet.series.gaps import runs
+from oddfleet.series.lasting import departure_views, stuck_stretches
+from oddfleet.series.likeness import running_mean
+from oddfleet.series.views import NEIGHBOURS, disagreements, jolts, likeness_view, residual_view
+
+WINDOWS = {
+    "course": (4, 8, 16, 32, 64, 128, 256, 512),
+    "swing": (4, 8, 16, 32, 64, 128, 256, 512),
+    "shape": (32, 64, 128, 256, 512),
+    "texture": (8, 16, 32, 64, 128, 256, 512),
+    "jolt": (1, 16),
+}
+_UNREMARKABLE = 2.0  # A new level adds to the score only by what it has beyond this normal deviate.
+_LASTING = 96  # And only as its mean over this many steps.
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """The windows of one view that pass its limit, and by what factor."""
+
+    channel: int
+    aspect: str
+    window: int
+    reach: int
+    starts: np.ndarray
+    strength: np.ndarray
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A score for each step, and the alarms from which events are made."""
+
+    scores: np.ndarray
+    alarms: list[Alarm]
+
+
+def alarms_of(views: Sequence[View]) -> list[Alarm]:
+    """From one view of each channel."""
+    return [
+        Alarm(channel, view.aspect, view.window, view.reach, view.starts[over], view.oddness[over] / view.limit)
+        for channel, view in enumerate(views)
+        if (over := view.oddness > view.limit).any()
+    ]
+
+
+def find_oddities(channels: Sequence[Channel], seed: int = 0) -> Findings:
+    length, train = len(channels[0]), channels[0].train
+    residuals = {"jolt": np.array(map_threads(lambda channel: jolts(channel, seed), channels))}
+    if len(channels) > 1:
+        residuals["accord"] = disagreements(channels, seed)
+
+    def look(plan: tuple[str, int]) -> tuple[np.ndarray, float, list[Alarm]]:
+        aspect, window = plan
+        if aspect in residuals:
+            reach = NEIGHBOURS if aspect == "jolt" else 0
+            pairs = zip(channels, residuals[aspect], strict=True)
+            views = [residual_view(channel, aspect, own, window, reach) for channel, own in pairs]
+        else:
+            views = [likeness_view(channel, aspect, window, seed) for channel in channels]
+        scores = over_channels(views, length, train)
+        return scores.astype(np.float32), _trust(scores[train:], window), alarms_of(views)
+
+    looks = map_threads(look, _plans(channels))
+    scores = np.zeros(length)
+    for own, trust, _ in looks:
+        scores += own * (trust / sum(trust for _, trust, _ in looks))
+    lasting = _lasting(channels)
+    return Findings(scores + lasting.scores, [alarm for *_, alarms in looks for alarm in alarms] + lasting.alarms)
+
+
+def over_channels(views: Sequence[View], length: int, train: int) -> np.ndarray:
+    """One score a step, about 0 where ordinary. Every channel has the same say, however spiky it is."""
+    if len(views) == 1:
+        scores = views[0].by_step(length)
+    else:
+        scores = np.zeros(length)
+        for view in views:
+            away = _above_usual(view.by_step(length), train)
+            scores += (np.maximum(away, 0) / (away.std() + 1e-6)) ** 2
+        scores = np.sqrt(scores)
+    away = _above_usual(scores, train)
+    return away / (np.abs(away).mean() + 1e-6)
+
+
+def _above_usual(scores: np.ndarray, train: int) -> np.ndarray:
+    judged = ~np.isnan(scores)
+    if not judged.any():
+        return np.zeros(len(scores))
+    usual = scores[:train][judged[:train]] if judged[:train].any() else scores[judged]
+    return np.where(judged, scores - np.median(usual[:: len(usual) // 50_000 + 1]), 0.0)
+
+
+def _plans(channels: Sequence[Channel]) -> list[tuple[str, int]]:
+    """Windows double up to a fixed length; a longer cycle gets windows of its own."""
+    period = max(channel.period or 0 for channel in channels)
+    plans = [(aspect, window) for aspect, windows in WINDOWS.items() for window in windows]
+    plans += [("swing", period)] if period > max(WINDOWS["swing"]) else []
+    plans += [("accord", 4), ("accord", 16)] if len(channels) > 1 else []
+    return [(aspect, window) for aspect, window in plans if 4 * window <= len(channels[0])]
+
+
+def _trust(scores: np.ndarray, window: int) -> float:
+    """How far the highest peak stands above the next. A view with many peaks keeps a small say."""
+    peak, flank = int(scores.argmax()), max(2 * window, 100)
+    if scores[peak] <= 0:
+        return 0.1
+    runner_up = max(scores[: max(peak - flank, 0)].max(initial=0), scores[peak + flank :].max(initial=0))
+    return float(1.1 - runner_up / scores[peak])
+
+
+def stuck_alarms(channels: Sequence[Channel]) -> list[Alarm]:
+    return [
+        Alarm(number, "stuck", int(stop - start), 0, np.array([start]), np.ones(1))
+        for number, channel in enumerate(channels)
+        for start, stop in stuck_stretches(channel)
+    ]
+
+
+def _lasting(channels: Sequence[Channel]) -> Findings:
+    length = len(channels[0])
+    squares, alarms = np.zeros(length), stuck_alarms(channels)
+    for number, views in enumerate(map_threads(departure_views, channels)):
+        span = min(_LASTING, length // 8) // 2
+        level = running_mean(np.pad(np.nan_to_num(views[0].by_step(length)), span, mode="symmetric"), 2 * span + 1)
+        squares += np.maximum(level - _UNREMARKABLE, 0) ** 2
+        for view in views:
+            # Short departures are left to the other views, which do not assume normal noise.
+            for start, stop in runs(view.oddness > view.limit / 2):
+                windows = (stop - start) / view.window
+                if windows >= 2 and np.median(view.oddness[start:stop]) > view.limit * (0.75 if windows > 8 else 1):
+                    strength = view.oddness[start:stop] / view.limit
+                    alarms.append(Alarm(number, view.aspect, view.window, 0, view.starts[start:stop], strength))
+    raised = np.zeros(length)
+    for alarm in alarms:
+        raised[alarm.starts[0] : alarm.starts[-1] + alarm.window] = 1
+    return Findings(2 * np.maximum(np.sqrt(squares), raised), alarms)

@@ -1,0 +1,96 @@
+"""The detectors of `oddfleet series`, by name."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from oddfleet.detectors import DETECTORS
+from oddfleet.errors import InputError
+from oddfleet.parallel import map_threads
+from oddfleet.series.channel import Channel, View
+from oddfleet.series.default import Findings, alarms_of, find_oddities, over_channels, stuck_alarms
+from oddfleet.series.events import ANY_CHANNEL
+from oddfleet.series.forecasts import FORECASTS
+from oddfleet.series.gaps import sound_windows
+from oddfleet.series.hmm import train_hmm
+from oddfleet.series.likeness import spread_out
+from oddfleet.series.matrix_profile import matrix_profile
+from oddfleet.series.views import least_difference, residual_view, view_limit
+from oddfleet.series.windows import classifier_view, detector_view
+
+_PROFILES = {"matrix-profile": "correlation", "matrix-profile-euclidean": "euclidean"}
+_MODELS = {"hmm": "gaussian", "hmm-discrete": "discrete"}
+_ON_ROWS = {"ensemble" if name == "default" else name: name for name in DETECTORS}
+SERIES_DETECTORS = ("default", *_PROFILES, *FORECASTS, *_MODELS, *_ON_ROWS)
+WINDOWED = (*_PROFILES, *_ON_ROWS)
+
+MOST_PAIRS = 10**11
+_STATES, _SYMBOLS, _PIECE, _PIECES = 8, 16, 256, 256
+
+
+def run_detector(name: str, channels: Sequence[Channel], window: int, seed: int) -> Findings:
+    if name == "default":
+        return find_oddities(channels, seed)
+    if name in _ON_ROWS:
+        return _joint(channels, detector_view(channels, _ON_ROWS[name], window, seed))
+    if name in _PROFILES:
+        looks = [[_profile_view(channel, _PROFILES[name], window) for channel in channels]]
+    else:
+        measure = FORECASTS.get(name) or (lambda channel: _surprises(channel, _MODELS[name], seed))
+        errors = map_threads(measure, channels) if name != "arima" else list(map(measure, channels))
+        pairs = list(zip(channels, errors, strict=True))
+        looks = [
+            [residual_view(channel, name, own, span, 1) for channel, own in pairs]
+            for span in (1, 16)[: 1 + (len(errors[0]) >= 64)]
+        ]
+    length, train = len(channels[0]), channels[0].train
+    scores = looks[0][0].by_step(length) if len(channels) == 1 else over_channels(looks[0], length, train)
+    return Findings(scores, [alarm for views in looks for alarm in alarms_of(views)] + stuck_alarms(channels))
+
+
+def run_classifier(name: str, channels: Sequence[Channel], window: int, labels: np.ndarray, seed: int) -> Findings:
+    return _joint(channels, classifier_view(channels, name, window, labels, seed))
+
+
+def _joint(channels: Sequence[Channel], view: View) -> Findings:
+    alarms = [replace(alarm, channel=ANY_CHANNEL if len(channels) > 1 else 0) for alarm in alarms_of([view])]
+    return Findings(view.by_step(len(channels[0])), alarms + stuck_alarms(channels))
+
+
+def _profile_view(channel: Channel, distance: str, window: int) -> View:
+    """Root mean square distances: to the training stretch if there is one, and else to the series' other windows."""
+    values, train = channel.values, channel.train
+    if len(values) * (train or len(values) // 2) > MOST_PAIRS:
+        raise InputError(
+            f"an exact matrix profile of {len(values):,} steps would compare over {MOST_PAIRS:.0e} pairs of windows; "
+            "give a shorter --train, or use the default detector"
+        )
+    if train and train < 3 * window:
+        raise InputError(f"the training stretch must hold three windows of {window}; give a shorter --window")
+    sound = sound_windows(channel.missing, window)
+    # Long bridges serve as no match either. Windows quieter than a fiftieth of the spread count as idle.
+    values = np.where(channel.missing & ~np.convolve(sound, np.ones(window)).astype(bool), np.nan, values)
+    settings = {"distance": distance, "noise": 0.02}
+    oddness = matrix_profile(values[: train or None], window, exclusion=window - 1, **settings).distance
+    if train:
+        later = matrix_profile(values[len(oddness) :], window, values[:train], **settings).distance
+        oddness = np.concatenate([oddness, later])
+    starts, oddness = np.arange(len(oddness)), np.where(sound, oddness / np.sqrt(window), np.nan)
+    limit = view_limit(channel, window, starts, oddness, train >= 12 * window)
+    least = least_difference(channel, "shape" if distance == "correlation" else "course", window)
+    return View("profile", window, starts, oddness, max(1.1 * limit, least))
+
+
+def _surprises(channel: Channel, emissions: str, seed: int) -> np.ndarray:
+    """Each step's surprise under a hidden Markov model, as a normal deviate: the root of twice its excess."""
+    readings, ordinary = np.where(channel.missing, np.nan, channel.values), channel.train or len(channel)
+    if emissions == "discrete":
+        low, high = np.nanquantile(readings[:ordinary], [0.005, 0.995])
+        width = max(high - low, 1e-3) / (_SYMBOLS - 4)
+        readings = np.clip(np.floor((readings - low) / width) + 2, 0, _SYMBOLS - 1)
+    pieces = spread_out(np.arange(0, ordinary, _PIECE), _PIECES, seed)
+    sequences = [readings[start : min(start + _PIECE, ordinary)] for start in pieces]
+    model = train_hmm(sequences, min(_STATES, ordinary // 50 + 2), emissions=emissions)
+    surprise = model.step_scores([readings])[0]
+    return np.sqrt(2 * (surprise - np.nanmin(surprise)))

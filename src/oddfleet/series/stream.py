@@ -1,0 +1,166 @@
+"""Score readings as they come."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from math import isfinite, nan
+from numbers import Real
+from statistics import median
+from typing import Any
+
+from oddfleet.errors import InputError
+from oddfleet.series.reasons import BRIEF, Event, amount, brief_reason, stuck_reason
+from oddfleet.series.stream_channel import StreamChannel, Verdict
+
+SHORTEST_WARM_UP = 120
+_CALM = 16  # An event is over after this many ordinary readings.
+
+
+@dataclass(frozen=True)
+class StreamScore:
+    """`score` is None while warming up and for a missing reading. Over 1 is beyond the noise."""
+
+    score: float | None
+    warming_up: bool
+    events: tuple[Event, ...] = ()
+
+
+@dataclass
+class _Running:
+    event: Event
+    aspect: str
+    readings: int = 1
+    calm: int = 0
+
+
+class SeriesStream:
+    """Judges each reading by the `history` readings before it, so memory is bounded and nothing looks ahead.
+
+    An event is given at once, at its first odd reading. If it lasts, it is given again when it is over, with the same
+    start and its full extent. What goes on for long becomes ordinary, and a cycle is known only after three rounds.
+
+    >>> stream = SeriesStream()
+    >>> stream.update(20.5).warming_up
+    True
+    """
+
+    def __init__(
+        self,
+        channels: Sequence[str] = ("value",),
+        *,
+        warm_up: int = 200,
+        history: int = 8192,
+        period: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        if not SHORTEST_WARM_UP <= warm_up <= history:
+            raise InputError(f"a stream warms up on {SHORTEST_WARM_UP} to {history:,} readings, not {warm_up:,}")
+        if period is not None and not 2 <= period <= history // 3:
+            raise InputError(f"--period {period} does not fit the stream's history; choose 2 to {history // 3}")
+        self.names, self._history = (channels,) if isinstance(channels, str) else tuple(channels), history
+        self._channels = [StreamChannel(history, period, seed) for _ in self.names]
+        self._running: dict[int, _Running] = {}
+        self._count, self._steps, self._next_lesson = 0, 0, warm_up
+        self._latest: Any = None
+        self._intervals: deque[Any] = deque(maxlen=15)
+
+    def update(self, reading: float | None | Iterable[float | None], time: Any = None) -> StreamScore:
+        """Take one number for each channel; None or NaN is a gap. Times that are dates or numbers reveal gaps too."""
+        cells = list(reading) if isinstance(reading, Iterable) else [reading]
+        if len(cells) != len(self.names):
+            raise InputError(f"the stream has {len(self.names)} channels, but this reading has {len(cells)}")
+        values = [float(cell) if cell is not None and isfinite(cell) and abs(cell) < 1e150 else nan for cell in cells]
+        for _ in range(self._skipped(time)):
+            self._take([nan] * len(values))
+        warming_up = not any(channel.ready for channel in self._channels)
+        verdicts, events = self._take(values), []
+        for number, (verdict, value) in enumerate(zip(verdicts, values, strict=True)):
+            if verdict and (event := self._track(number, verdict, value, self._count if time is None else time)):
+                events.append(event)
+        self._count += 1
+        if self._steps >= self._next_lesson:
+            for channel in self._channels:
+                channel.learn()
+            self._next_lesson = self._steps + min(self._steps, self._history) // 4
+        score = max((verdict.score for verdict in verdicts if verdict), default=None)
+        return StreamScore(score, warming_up, tuple(events))
+
+    def finish(self) -> tuple[Event, ...]:
+        """The full extent of the events that are still going on."""
+        return tuple(event for number in list(self._running) if (event := self._close(number)))
+
+    def _take(self, values: list[float]) -> list[Verdict | None]:
+        self._steps += 1
+        return [channel.take(value) for channel, value in zip(self._channels, values, strict=True)]
+
+    def _skipped(self, time: Any) -> int:
+        """How many readings were due since the last. Late and repeated times are judged as they come."""
+        if not isinstance(time, Real | date):
+            return 0
+        before = self._latest
+        if before is not None and not _later(time, before):
+            return 0
+        self._latest = time
+        if before is None:
+            return 0
+        self._intervals.append(time - before)
+        step = median(self._intervals)
+        regular = sum(abs(interval / step - 1) < 0.25 for interval in self._intervals) >= 10
+        return min(max(round(self._intervals[-1] / step) - 1, 0), self._history // 4) if regular else 0
+
+    def _track(self, number: int, verdict: Verdict, value: float, time: Any) -> Event | None:
+        running = self._running.get(number)
+        if verdict.score <= 1:
+            if running:
+                running.calm += 1
+            brief = running and running.aspect == "jolt" and running.readings <= BRIEF
+            return self._close(number) if running and running.calm >= (BRIEF if brief else _CALM) else None
+        if running is None:
+            self._running[number] = _Running(self._opening(number, verdict, value, time), verdict.aspect)
+            return self._running[number].event
+        running.readings, running.calm = running.readings + running.calm + 1, 0
+        event, share = running.event, 1 / running.readings
+        running.event = replace(
+            event,
+            end=time,
+            score=max(event.score, verdict.score),
+            expected=event.expected + share * (verdict.expected - event.expected),
+            observed=event.observed + share * (value - event.observed),
+        )
+        if verdict.aspect == "stuck":
+            channel, running.aspect = self._channels[number], "stuck"
+            running.event = replace(
+                running.event, kind="stuck", reason=stuck_reason(value, channel.noise, channel.still)
+            )
+        return None
+
+    def _opening(self, number: int, verdict: Verdict, value: float, time: Any) -> Event:
+        channel = self._channels[number]
+        if verdict.aspect == "jolt":
+            kind, reason = brief_reason(value, verdict.expected, channel.noise, channel.ordinary)
+        elif verdict.aspect == "stuck":
+            kind, reason = "stuck", stuck_reason(value, channel.noise, channel.still)
+        else:
+            kind, reason = "collective", "the latest readings make a pattern unlike the usual ones"
+        return Event(time, time, self.names[number], kind, verdict.score, reason, verdict.expected, value)
+
+    def _close(self, number: int) -> Event | None:
+        running = self._running.pop(number)
+        if running.readings == 1:
+            return None
+        event, noise = running.event, self._channels[number].noise
+        if running.aspect == "stuck" or running.readings <= BRIEF:
+            return event
+        reason = f"a pattern unlike the usual ones for {running.readings:,} readings"
+        if abs(event.observed - event.expected) > 2 * noise:
+            seen, due = amount(event.observed, noise), amount(event.expected, noise)
+            reason = f"averages {seen} for {running.readings:,} readings where about {due} was expected"
+        return replace(event, kind="collective", reason=reason)
+
+
+def _later(time: Any, before: Any) -> bool:
+    try:
+        return time > before
+    except TypeError:  # One is a number and the other a date, or only one has a zone.
+        return False
