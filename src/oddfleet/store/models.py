@@ -1,0 +1,88 @@
+"""The saved model: all that is needed to score other entities, as JSON and plain arrays."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from oddfleet import __version__
+from oddfleet.data.panel import Panel
+from oddfleet.errors import InputError
+from oddfleet.features.custom import CustomFeature
+from oddfleet.fleet.model import FleetModel
+from oddfleet.fleet.run import Run
+from oddfleet.fleet.scoring import apply
+from oddfleet.store.codec import Arrays, decode, encode, field_kinds
+from oddfleet.store.folder import Change, State, checking
+
+LEARNT = tuple(name for name in ("model", "taught", "cut", "settings") if name in field_kinds(Run))
+"""The fields of a run that hold for other data too."""
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    model: FleetModel
+    cut: float
+    settings: Mapping[str, Any]
+    taught: Any = None
+
+
+def save_model(run: Run, change: Change) -> None:
+    arrays: Arrays = {}
+    stored = {name: encode(getattr(run, name), field_kinds(Run)[name], arrays) for name in LEARNT}
+    change.add_document("model", {"written_by": __version__, "features": _feature_names(run.model), **stored}, arrays)
+
+
+def load_model(state: State, features: Sequence[CustomFeature] | None) -> SavedModel:
+    """`features` are the scan's custom features. With None they are left blank, which serves all but scoring."""
+    stored, arrays = state.document("model")
+    given = {feature.name: feature.function for feature in features or ()}
+
+    def function(name: str) -> Any:
+        if features is not None and name not in given:
+            raise InputError(f"{state.folder}: the model uses the custom feature {name!r}; pass it in `features=`")
+        return given.get(name, _blank)
+
+    with checking(state.part("model.json")):
+        saved = SavedModel(**{name: decode(stored[name], field_kinds(Run)[name], arrays, function) for name in LEARNT})
+        if stored["features"] != _feature_names(saved.model):
+            raise InputError(
+                f"{state.folder}: saved by oddfleet {stored['written_by']}, with other features; scan again"
+            )
+        _check(saved.model)
+    return saved
+
+
+def _check(model: FleetModel) -> None:
+    """Kernels do not check bounds, so the arrays that reach them must fit each other. Then the model must score."""
+    observer, course = model.observer, model.course
+    plan, groups, patterns = observer.plan, len(course.groups), course.patterns.shape[1]
+    signals, steps = len(plan.signals), len(model.calendar) // plan.timeline.stride
+    shapes = (
+        (observer.floor, (signals,)),
+        (observer.wander, (len(observer.streams),)),
+        (plan.fleet_day, (len(model.channels), plan.timeline.stride)),
+        (course.fleet, (signals, steps)),
+        (course.groups, (groups, signals, steps)),
+        (course.marks, (signals, groups, steps)),
+        (course.patterns, (signals, patterns, steps)),
+        (course.quick_patterns, (signals, patterns, steps)),
+    )
+    if any(array.shape != shape for array, shape in shapes) or not 1 <= plan.timeline.rhythm <= steps:
+        raise ValueError("its arrays do not fit each other")
+    entities = np.array(list("abcdefgh"), object)
+    values = np.random.default_rng(0).uniform(1, 2, (len(entities), len(model.channels), len(model.calendar)))
+    attributes = pl.DataFrame({} if model.peers.column is None else {model.peers.column: entities})
+    trial = apply(model, course, Panel(entities, model.channels, model.calendar, values, plan.additive, attributes))
+    if trial.frame["score"].is_nan().any():
+        raise ValueError("it gives no scores")
+
+
+def _feature_names(model: FleetModel) -> list[str]:
+    return [column.name for column in model.observer.columns]
+
+
+def _blank(series: np.ndarray) -> np.ndarray:
+    return np.full(len(series), np.nan)
