@@ -1,5 +1,6 @@
 """The evenly stepped time axis that all entities of a fleet share."""
 
+import json
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,3 +38,12 @@ class Calendar:
     def days_per_step(self) -> float:
         """The step in days. An unknown step counts as a day."""
         return (self.seconds or DAY) / DAY
+
+    def to_json(self) -> str:
+        ticks = self.times.astype(np.int64).tolist()
+        return json.dumps({"version": 1, "dtype": str(self.times.dtype), "ticks": ticks, "seconds": self.seconds})
+
+    @classmethod
+    def from_json(cls, text: str) -> "Calendar":
+        stored = json.loads(text)
+        return cls(np.array(stored["ticks"], np.int64).astype(stored["dtype"]), stored["seconds"])

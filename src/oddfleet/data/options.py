@@ -44,6 +44,10 @@ class FileOptions:
         if self.separator is not None and len(self.separator.encode()) != 1:
             raise InputError(f"--separator must be one ASCII character or 'tab', not {self.separator!r}")
 
+    def for_side_files(self) -> "FileOptions":
+        """What also holds for the labels, sites and events that come with a file: not its sheet or separator."""
+        return FileOptions(decimal=self.decimal, date_order=self.date_order, timezone=self.timezone)
+
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions(FileOptions):
@@ -52,6 +56,7 @@ class ReadOptions(FileOptions):
     id: Names = _option(_COLUMNS, "The column that names the entity (or several, with commas).")
     time: Names = _option(_COLUMNS, "The column of times (or the date and time columns, with a comma).")
     values: Names = _option(_COLUMNS, "The columns of readings, with commas; the main one first.")
+    channel: str | None = _option(_COLUMNS, "The column that says which channel a row holds, if each has its own row.")
     step: str | None = _option(_COLUMNS, "The time between readings, such as 15min, 1h, 1d, 1w or 1mo.")
     every: str | None = _option(_COLUMNS, "Resample to this longer step, such as 1d or 1w.")
     sum: Names = _option(_COLUMNS, "Channels that add up over time, such as revenue.")

@@ -1,0 +1,177 @@
+"""Text files as a grid of text cells."""
+
+import csv
+import re
+from collections import Counter
+from contextlib import suppress
+from io import BytesIO, StringIO
+from itertools import islice
+
+import polars as pl
+
+from oddfleet.data import limits
+from oddfleet.data.grid import HEAD_ROWS, Cells, find_header, to_cells
+from oddfleet.data.notes import quoted
+from oddfleet.data.numbers import shows_point
+from oddfleet.data.options import FileOptions
+from oddfleet.data.sources import Source
+from oddfleet.errors import InputError
+
+HEAD_BYTES = 1 << 21
+LARGE_BYTES = 1 << 23
+
+_SEPARATORS = "\t;|,"
+_ONE_COLUMN = r"[^\W\d][^,;|\t\n]*(?:\n-?\d+(?:,\d+)?)+\n*"
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "gb18030", "cp932", "cp949"),
+)
+
+
+def to_utf8(content: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
+    if encoding is None and content.isascii() and b"\0" not in content[:200]:
+        return content, []
+    notes = []
+    if encoding is None:
+        import chardet
+
+        encoding = chardet.detect(_telling(content), include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+        if encoding is None:
+            raise InputError("not a table: give CSV, Excel, Parquet or JSON, or name its --encoding")
+        if not encoding.startswith("utf-8"):
+            notes.append(f"Read the text as {encoding}; --encoding overrides that.")
+    try:
+        return content.decode(encoding).removeprefix("\ufeff").encode(), notes
+    except LookupError as error:
+        raise InputError(f"--encoding {quoted(encoding)} is unknown; use a name such as utf-8 or cp1252") from error
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(f"line {line:,} is not {encoding} text; give the file's --encoding") from error
+
+
+def _telling(content: bytes) -> bytes:
+    """The cells that are not ASCII. Digits say nothing about an encoding, and the first accent may come late."""
+    if b"\0" in content[:200]:
+        return content[:4096]
+    lines = islice((line for line in BytesIO(content) if not line.isascii()), 2000)
+    return b" ".join(
+        dict.fromkeys(cell for line in lines for cell in re.split(rb"[,;\t\r\n]", line) if not cell.isascii())
+    )
+
+
+def read_delimited(content: bytes, options: FileOptions) -> Cells:
+    """Read UTF-8 text."""
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    head = _head(content)
+    separator = options.separator or _find_separator(head)
+    return to_cells(_split(content, head, separator), options, separator)
+
+
+def read_large(source: Source, options: FileOptions) -> Cells | None:
+    """The quick way for a large, regular UTF-8 file, or None: straight from disk, with plain decimals typed at once."""
+    if source.size < LARGE_BYTES or options.encoding or options.header is not None:
+        return None
+    with suppress(pl.exceptions.PolarsError, UnicodeError):
+        start = source.read(HEAD_BYTES + 1)
+        if b"\0" in start or start.count(b"\r") != start.count(b"\r\n") + start.endswith(b"\r") or b"\n" not in start:
+            return None
+        head = _head(start[: start.rindex(b"\n") + 1].removeprefix(b"\xef\xbb\xbf"))
+        separator = options.separator or _find_separator(head)
+        top = _split(head.encode(), head, separator)
+        header = find_header(top, options)
+        if header.first_row != 1 or header.notes or top.width > 1000 or not _quoted_by_the_book(start, separator):
+            return None
+        ids = str(getattr(options, "id", None) or "").lower()
+        schema = {
+            name: pl.Float64
+            if options.decimal != "," and name.lower() not in ids and _decimals(cells[1:])
+            else pl.String
+            for name, cells in zip(header.names, top, strict=True)
+        }
+        rows = pl.read_csv(
+            source.content, separator=separator, has_header=False, skip_rows=1, schema=schema, glob=False
+        )
+        return to_cells(rows, options, separator, header)
+    return None
+
+
+def _decimals(cells: pl.Series) -> bool:
+    return shows_point(cells) and cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()
+
+
+def _head(content: bytes) -> str:
+    lines = content[:HEAD_BYTES].split(b"\n", HEAD_ROWS)
+    whole = lines if len(content) <= HEAD_BYTES and len(lines) <= HEAD_ROWS else lines[:-1]
+    if not whole:
+        limits.check_columns(max(lines[0].count(mark.encode()) for mark in _SEPARATORS))
+        raise InputError(f"the first line is longer than the limit of {HEAD_BYTES >> 20} MB; check that it is a table")
+    return b"\n".join(whole).decode()
+
+
+def _widths(head: str, separator: str) -> list[int]:
+    unquoted = re.sub(r'"[^"]*"', "x", head)
+    return [line.count(separator) + 1 for line in unquoted.split("\n") if line.strip()]
+
+
+def _find_separator(head: str) -> str:
+    """The mark that splits most lines into the same number of cells. Commas come last: they are also in numbers."""
+    if stated := re.match(r'"?sep=([ -~\t])"?\r?\n', head, re.IGNORECASE):
+        return stated[1]
+    agreeing = {}
+    for separator in _SEPARATORS:
+        widths = _widths(head, separator)
+        usual = Counter(width for width in widths if width > 1).most_common(1)
+        # Rows may stop short, as where a spreadsheet leaves out the empty cells at their ends.
+        split = sum(width > 1 for width in widths)
+        agreeing[separator] = (usual[0][1] + split) / 2 if usual and (split > len(widths) / 3 or widths[0] > 1) else 0
+    best = max(agreeing.values())
+    if not best or re.fullmatch(_ONE_COLUMN, head):
+        spaced = set(_widths(head, " "))
+        numeric = re.search(r"^\S+(?: \S+)* -?[\d.]+$", head.rstrip().rpartition("\n")[2][-200:])
+        return " " if numeric and len(spaced) == 1 and min(spaced) > 2 else "\t"
+    return next(separator for separator in _SEPARATORS if agreeing[separator] >= 0.8 * best)
+
+
+def _split(content: bytes, head: str, separator: str) -> pl.DataFrame:
+    width = max(_widths(head, separator), default=1)
+    limits.check_columns(width)
+    if _quoted_by_the_book(content, separator):
+        with suppress(pl.exceptions.PolarsError):
+            schema = {str(place): pl.String for place in range(width)}
+            padding = (separator * (width - 1) + " \n").encode()  # polars takes the width from the first line.
+            return pl.read_csv(padding + content, separator=separator, has_header=False, schema=schema)[1:]
+    return _split_slowly(content.decode(), separator)
+
+
+def _quoted_by_the_book(content: bytes, separator: str) -> bool:
+    """polars is fast, but takes any quote for the edge of a cell; people also type them for inches."""
+    head = content if len(content) <= HEAD_BYTES else content[:HEAD_BYTES].rpartition(b"\n")[0]
+    edge = re.escape(separator).encode() + rb"\r\n"
+    return b'"' not in head or b'"' not in re.sub(rb'(?<![^%b])(?:"[^"]*+")++(?![^%b])' % (edge, edge), b"", head)
+
+
+def _split_slowly(text: str, separator: str) -> pl.DataFrame:
+    for strict in (True, False):
+        reader = csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+        rows: list[list[str]] = []
+        try:
+            for row in reader:
+                if not strict and any("\n" in cell for cell in row):
+                    raise csv.Error
+                rows.append(row)
+            break
+        except csv.Error as error:
+            if not strict:
+                raise InputError(
+                    f"row {len(rows) + 1:,} has a quote that is never closed, or a cell past the limit of "
+                    f"{limits.CELL_BYTES:,} bytes; mend that row"
+                ) from error
+    width = max(map(len, rows), default=1)
+    limits.check_columns(width)
+    if width * len(rows) > max(limits.SHEET_CELLS, 2 * len(text)):
+        raise InputError(f"one row has {width:,} cells, far more than the others; mend that row")
+    return pl.DataFrame(
+        {str(place): [row[place] or None if place < len(row) else None for row in rows] for place in range(width)},
+        schema={str(place): pl.String for place in range(width)},
+    )

@@ -1,0 +1,169 @@
+"""Which column names the entity."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from oddfleet.data import words
+from oddfleet.data.distinct import combined, distinct, spread
+from oddfleet.data.grid import UNNAMED
+from oddfleet.data.notes import counted, listed
+from oddfleet.data.numbers import read_numbers
+from oddfleet.data.options import FileOptions
+from oddfleet.data.text import as_text, is_text
+from oddfleet.data.times import DAY_TICKS, read_clock, read_times, to_ticks
+from oddfleet.errors import InputError
+
+_SAMPLE_ROWS, _SAMPLE_TIMES = 100_000, 6
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    name: str
+    codes: np.ndarray
+    count: int
+    textual: bool
+
+    @property
+    def hinted(self) -> bool:
+        return self.name in words.ENTITY or self.name in words.CODE
+
+    @property
+    def preference(self) -> tuple[bool, ...]:
+        """Among columns that split the rows alike, such as a shop's number and its name."""
+        name = self.name
+        return name in words.ENTITY, name in words.CODE, not UNNAMED.fullmatch(name), self.textual
+
+    def pairs(self, other: np.ndarray) -> int:
+        return pl.Series(combined(other, self.codes, int(self.codes.max()) + 1)).n_unique()
+
+
+def find_row_id(frame: pl.DataFrame) -> str | None:
+    """In a table with a row per entity, the column that tells the rows apart best."""
+    candidates = [found for column in frame if (found := _candidate(column))]
+    most = max((found.count for found in candidates if found.textual or found.hinted), default=0)
+    most = most or max((found.count for found in candidates), default=0)
+    best = [found for found in candidates if found.count >= 0.95 * most]
+    return max(sorted(best, key=lambda found: found.name), key=lambda found: found.preference).name if best else None
+
+
+def find_id(frame: pl.DataFrame, times: pl.Series) -> str | None:
+    """In a table with a row per entity and time, or per event: the id's column, or None if there is none."""
+    moments, when = distinct(times)
+    rows = _middle_rows(when, moments.count())
+    sample, when = frame[rows], when[rows]
+    if not sample.width:
+        return None
+    different = np.flatnonzero(
+        sample.with_columns(pl.Series("\0when", when)).select(pl.struct(pl.all()).is_first_distinct()).to_series()
+    )
+    sample, when = sample[different], when[different]
+    size, moment_count = sample.height, len(np.unique(when))
+    found = [_candidate(column) for column in sample]
+    candidates = sorted(
+        (one for one in found if one and (one.count <= size / 2 or one.hinted)), key=lambda one: one.name
+    )
+
+    # The id gives each time one row, and each entity most of the times.
+    keys = []
+    for one in candidates if size > moment_count else ():
+        pairs = one.pairs(when)
+        alone, full = pairs / size, pairs / (one.count * moment_count)
+        named = one.textual or one.hinted
+        if one.count > 1 and (
+            (alone >= 0.75 and full >= (0.3 if named else 0.6))
+            or (named and alone >= 0.999 and size >= 2 * moment_count)
+        ):
+            keys.append((named, alone * full, one))
+    keys = [key for key in keys if key[0]] or keys
+    if keys:
+        best = max(fit for _, fit, _ in keys)
+        return max((one for _, fit, one in keys if fit >= 0.9 * best), key=lambda one: one.preference).name
+    ticks = to_ticks(moments.drop_nulls())
+    return _among_events(
+        candidates, ticks[when] // (1 if times.dtype.is_integer() else DAY_TICKS), times, size > moment_count
+    )
+
+
+def _among_events(candidates: list[_Candidate], days: np.ndarray, times: pl.Series, shared: bool) -> str | None:
+    """Rows come at any time, or many at one time, so only a column's kind and name can tell."""
+    several = [one for one in candidates if one.count > 1]
+    named = [
+        one
+        for one in several
+        if (one.textual or one.hinted) and one.name not in words.PAYMENT and one.name not in words.CHANNEL
+    ]
+    if np.ptp(days) > 0:  # A receipt lives for one day.
+        named = [one for one in named if one.pairs(days - days.min()) > 1.05 * one.count]
+    if len(obvious := [one for one in named if one.name in words.ENTITY]) == 1 and (shared or obvious[0].count > 1):
+        return obvious[0].name
+
+    def describes(coarse: _Candidate, fine: _Candidate) -> bool:
+        rank = (coarse.count, coarse.preference, fine.name) < (fine.count, fine.preference, coarse.name)
+        return rank and fine.pairs(coarse.codes) == fine.count
+
+    finest = [one for one in named if not any(describes(one, other) for other in named)]
+    if len(finest) == 1 and (shared or finest[0].hinted or times.dtype == pl.Datetime):
+        return finest[0].name
+    if not shared and len(finest) <= 1:
+        return next((one.name for one in candidates if one.count == 1 and one.name in words.ENTITY), None)
+    if times.dtype == pl.Datetime and np.ptp(days) == 0 and times.n_unique() * 2 < len(times):
+        raise InputError(
+            f"too short a history: its {counted(len(times), 'row')} run only from {times.min()!s} to {times.max()!s}; "
+            "give some weeks of data, and name the entity's column with --id"
+        )
+    if not (choices := named or several):
+        return None
+    raise InputError(
+        f"which column is the entity: {listed((one.name for one in choices), 8)}? Name it with --id (or several, with commas)"
+    )
+
+
+def _middle_rows(when: np.ndarray, known: int) -> np.ndarray:
+    """The rows of a stretch of times: a sample that row order cannot change."""
+    if len(when) <= 2 * _SAMPLE_ROWS:
+        return np.flatnonzero(when < known)
+    length = max(_SAMPLE_TIMES, known * _SAMPLE_ROWS // len(when))
+    first = max(0, (known - length) // 2)
+    return np.flatnonzero((when >= first) & (when < min(known, first + length)))
+
+
+def _candidate(column: pl.Series) -> _Candidate | None:
+    name, probe = column.name, spread(column, 200)
+    hinted = name in words.ENTITY or name in words.CODE
+    if column.count() < max(1, len(column) / 2) or (name in words.LABEL and not hinted):
+        return None
+    if is_text(column):
+        textual = not _holds_numbers(probe)
+        if textual and not hinted and _holds_times(probe):
+            return None
+    elif column.dtype.is_numeric():
+        textual = False
+    else:
+        return None
+    if not textual:
+        whole = as_text(probe).str.strip_chars().str.contains(r"^\d+(?:\.0)?$").mean() >= 0.9  # type: ignore[operator]
+        measured = any(name in kind for kind in (words.AMOUNT, words.COUNT, words.AVERAGE, words.QUANTITY))
+        if measured and name not in words.CODE or not (whole or words.ENTITY.is_all_of(name) or name in words.CODE):
+            return None
+    values, codes = distinct(column)
+    if is_text(values):
+        values, merged = distinct(as_text(values).str.strip_chars().str.to_lowercase())
+        codes = merged[codes]
+    return _Candidate(name, codes, values.count(), textual)
+
+
+def _holds_numbers(probe: pl.Series) -> bool:
+    try:
+        padded = probe.cast(pl.String).str.contains(r"^0\d+$").any()
+        return not padded and read_numbers(probe, ".", least=0.8) is not None
+    except InputError:
+        return True
+
+
+def _holds_times(probe: pl.Series) -> bool:
+    try:
+        return read_clock(probe) is not None or read_times(probe, FileOptions(), numeric=False) is not None
+    except InputError:
+        return True

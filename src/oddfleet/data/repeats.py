@@ -1,0 +1,136 @@
+"""Rows that share an entity and a time: copies from overlapping exports, corrections, or parts of one reading."""
+
+import numpy as np
+import polars as pl
+
+from oddfleet.data.distinct import any_repeated, combined, distinct, ordered_sums
+from oddfleet.data.layout import ENTITY, OFFSET, PART, TIME, Layout
+from oddfleet.data.notes import counted, quoted
+from oddfleet.data.rows import own_columns
+from oddfleet.data.times import DAY_TICKS, to_ticks
+from oddfleet.errors import InputError
+
+_PERVASIVE = 0.3
+_DAY, _COPY, _COPIES = "\0day", "\0copy", "\0copies"
+
+
+def find_repeats(sample: pl.DataFrame, channels: tuple[str, ...], events: bool) -> str:
+    """`sum` if many times have several different rows, which are then parts of a reading; else `newest`."""
+    keys = [name for name in (ENTITY, TIME, OFFSET) if name in sample]
+    rows = sample.filter(pl.any_horizontal(pl.col(channels).is_not_null())).unique([*keys, *channels])
+    sizes = rows.group_by(keys).len()["len"]
+    if events or not len(sizes):
+        return "sum" if events else "newest"
+    if (sizes > 1).mean() < _PERVASIVE:  # type: ignore[operator]
+        return "newest"
+    columns = [name for name in own_columns(rows) if name not in channels and rows[name].n_unique() <= rows.height / 4]
+    for name in sorted(columns, key=lambda name: (rows[name].n_unique(), name)):
+        if rows.n_unique([*keys, name]) >= 0.99 * rows.height:
+            raise InputError(
+                f"an entity has several rows for one time, one for each {quoted(name)}; add them up with --repeats sum, "
+                "make each a channel with --channel, or add that column to --id"
+            )
+    if sizes.max() == 2 and (sizes == 2).mean() > 0.9:  # type: ignore[operator]
+        raise InputError(
+            "an entity has two different rows for nearly every time; give --repeats sum if they are parts of one "
+            "reading, or --repeats last if the later one corrects the earlier"
+        )
+    return "sum"
+
+
+def has_repeats(frame: pl.DataFrame) -> bool:
+    times, when = distinct(frame[TIME])
+    entities = frame[ENTITY].to_physical().to_numpy()
+    return any_repeated(combined(entities, when, len(times)), (int(entities.max(initial=0)) + 1) * len(times))
+
+
+def without_copies(frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """Drop the events that overlapping exports hold twice, and keep true twins, such as two equal sales."""
+    content = [name for name in frame.columns if name != PART]
+    twinned = frame.select(content).is_duplicated()
+    if not twinned.any():
+        return frame
+    kept = frame.with_columns(pl.lit(0).alias(PART)) if PART not in frame else frame
+    kept = kept.group_by(*content, PART).len(_COPIES).group_by(content).agg(pl.max(_COPIES))
+    # Pasted into one file, an overlap shows as days on which every row comes twice.
+    ticks = to_ticks(kept[TIME])
+    kept = kept.with_columns(pl.Series(_DAY, ticks if kept[TIME].dtype.is_integer() else ticks // DAY_TICKS))
+    copies = pl.col(_COPIES)
+    whole_day = ((copies > 1).mean().over(_DAY) >= 0.9) & (pl.len().over(_DAY) >= 3)
+    times = pl.when(whole_day | (pl.len().over(_DAY, ENTITY) >= 5)).then(copies.min().over(_DAY, ENTITY)).otherwise(1)
+    kept = kept.with_columns((copies + times - 1) // times)
+    kept = kept[np.repeat(np.arange(kept.height), kept[_COPIES].to_numpy())].select(content)
+    if kept.height < frame.height:
+        lost = frame.group_by(ENTITY, TIME).len().join(kept.group_by(ENTITY, TIME).len(), on=[ENTITY, TIME])
+        example = _example(lost.filter(pl.col("len") > pl.col("len_right")))
+        notes.append(
+            f"Left out {counted(frame.height - kept.height, 'row')} that overlapping exports repeat, such as {example}."
+        )
+    return kept
+
+
+def settle_repeats(frame: pl.DataFrame, layout: Layout, notes: list[str]) -> pl.DataFrame:
+    """One row for each entity and time. `frame` has the keys and the typed channels."""
+    keys = [name for name in (ENTITY, TIME, OFFSET) if name in frame]
+    repeated = frame.select(keys).is_duplicated()
+    rows, settled = frame.filter(repeated), frame.clear()
+    if rows.height:
+        settled = _settled(rows, keys, layout, notes)
+    frame = pl.concat(
+        [frame.filter(~repeated).drop(PART, strict=False), settled.drop(PART, strict=False)], how="diagonal_relaxed"
+    )
+    # When clocks go back, two hours share a name. They add up in a day's total, but one slot holds their mean.
+    if OFFSET in frame and ((layout.step.seconds or 0) <= 3600 or any(layout.cumulative)):
+        folded = frame.select(ENTITY, TIME).is_duplicated()
+        if folded.any():
+            rows = frame.filter(folded)
+            notes.append(
+                f"Averaged {counted(rows.height, 'row')} in pairs where clocks went back, such as {_example(rows)}."
+            )
+            means = _aggregated(rows, [ENTITY, TIME], dict.fromkeys(layout.channels, False))
+            frame = pl.concat([frame.filter(~folded), means], how="diagonal_relaxed")
+    return frame
+
+
+def _settled(rows: pl.DataFrame, keys: list[str], layout: Layout, notes: list[str]) -> pl.DataFrame:
+    channels, how = list(layout.channels), layout.repeats
+    if how in ("sum", "mean"):
+        adds = {
+            name: how == "sum" and additive and not cumulative
+            for name, additive, cumulative in zip(channels, layout.additive, layout.cumulative, strict=True)
+        }
+        done = "Added up" if how == "sum" else "Averaged"
+        notes.append(
+            f"{done} {counted(rows.height, 'row')} that share an entity and a time, such as {_example(rows)}; see --repeats."
+        )
+        return _aggregated(rows, keys, adds)
+    # A row with no reading, as wide files leave for each other's dates, never replaces one.
+    filled = rows.filter(pl.any_horizontal(pl.col(channels).is_not_null()))
+    different = filled.unique([*keys, *channels])
+    if copies := filled.height - different.height:
+        example = _example(filled.filter(filled.select(*keys, *channels).is_duplicated()))
+        notes.append(f"Counted {counted(copies, 'repeated row')} once, such as {example}.")
+    if len(rivals := different.filter(different.select(keys).is_duplicated())):
+        which = how if how != "newest" else "later file's, or else the larger" if PART in rows else "larger"
+        count = counted(rivals.n_unique(keys), "time")
+        notes.append(f"Rows disagree at {count}, such as {_example(rivals)}: kept the {which}; see --repeats.")
+    if how == "newest":
+        rows = rows.sort(*([PART] if PART in rows else []), *channels)
+    kept = pl.col(channels).drop_nulls()
+    return rows.group_by(keys).agg(kept.first() if how == "first" else kept.last())
+
+
+def _aggregated(rows: pl.DataFrame, keys: list[str], adds: dict[str, bool]) -> pl.DataFrame:
+    rows = rows.sort(keys)
+    groups = rows.select(pl.struct(keys).rle_id()).to_series().to_numpy()
+    result = rows.select(keys).filter(np.r_[True, groups[1:] != groups[:-1]])
+    for name, additive in adds.items():
+        sums, counts = ordered_sums(groups, rows[name].cast(pl.Float64).to_numpy(), result.height)
+        values = np.where(counts > 0, sums / (1 if additive else np.maximum(counts, 1)), np.nan)
+        result = result.with_columns(pl.Series(name, values, nan_to_null=True))
+    return result
+
+
+def _example(rows: pl.DataFrame) -> str:
+    entity, time = rows.select(ENTITY, TIME).bottom_k(1, by=[ENTITY, TIME]).row(0)
+    return f"{quoted(entity)} at {time}"

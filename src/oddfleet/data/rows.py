@@ -1,0 +1,216 @@
+"""A table of any shape as rows that each have an entity and a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from oddfleet.data import words
+from oddfleet.data.distinct import spread
+from oddfleet.data.ids import as_enum, clean_ids, merge_spellings, row_ids
+from oddfleet.data.layout import ENTITY, FILE_NAME, OFFSET, PART, TIME, VALUE, Shape
+from oddfleet.data.notes import counted, listed, quoted
+from oddfleet.data.numbers import read_numbers
+from oddfleet.data.shape import part_numbers, with_file_names
+from oddfleet.data.table import Table
+from oddfleet.data.text import as_text, tidied
+from oddfleet.data.timecolumns import times_of
+from oddfleet.data.times import MOMENT, Times
+from oddfleet.data.wide import dated_header
+from oddfleet.errors import InputError
+
+_MOST_CHANNELS = 200
+_CHANNEL, _COPY = "\0channel", "\0copy"
+
+
+@dataclass(frozen=True)
+class Rows:
+    frame: pl.DataFrame
+    """ENTITY, TIME, perhaps PART and OFFSET, and the columns that may be channels, not yet typed."""
+    beside: pl.DataFrame
+    """ENTITY, and the columns that may be attributes."""
+    notes: tuple[str, ...]
+
+
+def own_columns(frame: pl.DataFrame) -> list[str]:
+    return [name for name in frame.columns if not name.startswith("\0")]
+
+
+def numbers_of(column: pl.Series, shape: Shape, notes: list[str]) -> pl.Series:
+    """A column that has to hold numbers. Whole numbers stay so; NaN and infinities become null."""
+    if column.dtype == pl.Boolean or not column.count():
+        return column.cast(pl.Float64)
+    found = read_numbers(column, shape.decimal, shape.decimal_hint, least=0.5)
+    if found is None:
+        raise InputError(
+            f"column {quoted(column.name)} holds text such as {quoted(column.drop_nulls()[0])}, not numbers; "
+            "mend it, or choose other columns with --values"
+        )
+    notes += found.notes
+    values = found.values
+    if not values.dtype.is_float() or values.is_finite().all():
+        return values
+    if endless := int(values.is_infinite().sum()):
+        notes.append(f"Took {counted(endless, 'cell')} of {quoted(column.name)} as absent: infinite, such as 'inf'.")
+    return pl.select(pl.when(values.is_finite()).then(values)).to_series()
+
+
+def to_rows(table: Table, shape: Shape, times: Times | None = None) -> Rows:
+    frame = table.frame
+    if FILE_NAME in (*shape.id, *shape.time) and FILE_NAME not in frame:
+        frame = with_file_names(table, FILE_NAME in shape.time)
+    notes: list[str] = []
+    added = [pl.Series(PART, part_numbers(table))] if len(table.parts) > 1 else []
+    if shape.time:
+        times = times or times_of(frame, shape.time, shape.options)
+        notes += times.notes
+        added.append(times.values.alias(TIME))
+        if times.offsets is not None and times.offsets.min() != times.offsets.max():
+            added.append(times.offsets.alias(OFFSET))
+    if shape.form != "columns":
+        added.append(row_ids(frame, shape.id).alias(ENTITY))
+    frame = _with_keys(frame.with_columns(added), shape, notes)
+    frame = frame.drop(*shape.time, *(() if shape.form == "columns" else shape.id))
+
+    if shape.form == "long":
+        entities, merged = merge_spellings(frame[ENTITY], frame[TIME])
+        beside = frame = frame.with_columns(entities.alias(ENTITY))
+        notes += merged
+    elif shape.form == "columns":
+        frame = _from_entity_columns(frame, shape, notes)
+        beside = frame.select(ENTITY)
+    else:
+        frame, beside = _from_time_columns(frame, shape, notes)
+    if _CHANNEL in frame or shape.channel:
+        frame = _with_a_column_per_channel(frame, shape, notes)
+        beside = beside.drop(shape.channel or [])
+    return Rows(frame, beside, tuple(notes))
+
+
+def without_totals(rows: Rows, shape: Shape) -> Rows:
+    """Drop an entity called "Total" if its readings are the sum of all the others."""
+    ids = rows.frame[ENTITY].dtype.categories  # type: ignore[attr-defined]
+    named = [name for name in ids.filter(~ids.str.contains(r"\d"))[:20_000] if words.TOTAL.is_all_of(name)]
+    for name in named if len(ids) > 2 else ():
+        own = rows.frame[ENTITY] == name
+        for column in rows.frame.select(own_columns(rows.frame)):
+            try:
+                numbers = numbers_of(column, shape, []).cast(pl.Float64)
+            except InputError:
+                continue
+            total = numbers.filter(own).sum()
+            if total and abs(numbers.filter(~own).sum() - total) <= 0.01 * abs(total):
+                note = f"Left out {counted(int(own.sum()), 'reading')} of {quoted(name)}: the totals of all the others."
+                return Rows(rows.frame.filter(~own), rows.beside.filter(pl.col(ENTITY) != name), (*rows.notes, note))
+    return rows
+
+
+def _with_keys(frame: pl.DataFrame, shape: Shape, notes: list[str]) -> pl.DataFrame:
+    for key, names, what, option in ((TIME, shape.time, "time", "--time"), (ENTITY, shape.id, "id", "--id")):
+        if key in frame and frame[key].has_nulls():
+            lost = frame.filter(pl.col(key).is_null())
+            if lost.height == frame.height:
+                raise InputError(f"column {listed(names)} has no {what} in any row; name another with {option}")
+            if key == ENTITY and _is_filled_down(frame):
+                example = quoted(frame[ENTITY][0])
+                notes.append(f"Gave {counted(lost.height, 'row')} the id written once above them, such as {example}.")
+                return frame.with_columns(pl.col(ENTITY).forward_fill())
+            example = ", ".join(str(cell) for cell in lost.select(own_columns(lost)[:8]).row(0) if cell is not None)
+            notes.append(
+                f"Left out {counted(lost.height, 'row')} with no {what} in {listed(names)}, such as {quoted(example)}."
+            )
+            frame = frame.filter(pl.col(key).is_not_null())
+    return frame
+
+
+def _is_filled_down(frame: pl.DataFrame) -> bool:
+    """Pivot tables and merged cells give the id only on the first row of its block."""
+    ids = frame[ENTITY]
+    if TIME not in frame or ids[0] is None or ids.count() > len(ids) / 3 or ids.drop_nulls().is_duplicated().any():
+        return False
+    return frame.select(pl.struct(pl.col(ENTITY).forward_fill(), TIME).is_unique().all()).item()
+
+
+def _stacked(frame: pl.DataFrame, names: list[str], shape: Shape, notes: list[str]) -> tuple[pl.DataFrame, np.ndarray]:
+    """The named columns one below the other, and the column that each row came from."""
+    typed, columns = [], frame.select(names).get_columns()
+    texts = [column.cast(pl.String).alias(VALUE) for column in columns if not column.dtype.is_numeric()]
+    parsed = numbers_of(pl.concat(texts, rechunk=True), shape, notes) if texts else pl.Series()
+    for column in columns:
+        if not column.dtype.is_numeric():
+            column, parsed = parsed[: frame.height], parsed[frame.height :]
+        typed.append(column.cast(pl.Float64).alias(VALUE))
+    keys = frame.select(name for name in frame.columns if name.startswith("\0"))
+    rows = pl.concat([keys] * len(names), rechunk=True) if keys.width else pl.DataFrame()
+    values = numbers_of(pl.concat(typed, rechunk=True), shape, notes)
+    return rows.with_columns(values), np.repeat(np.arange(len(names), dtype=np.uint32), frame.height)
+
+
+def _from_entity_columns(frame: pl.DataFrame, shape: Shape, notes: list[str]) -> pl.DataFrame:
+    columns = frame.select(own_columns(frame))
+    names = [
+        c.name for c in columns if c.dtype.is_numeric() or not c.count() or read_numbers(spread(c, 50), ".", least=0.5)
+    ]
+    if not names:
+        raise InputError("no column holds numbers; check --id and --time")
+    if len(names) < columns.width:
+        notes.append(f"Left out {listed(columns.drop(names).columns)}: not numbers.")
+    rows, source = _stacked(frame, names, shape, notes)
+    ids = pl.Series(ENTITY, names)
+    return rows.with_columns(as_enum(clean_ids(ids).fill_null(ids)).gather(source))
+
+
+def _from_time_columns(frame: pl.DataFrame, shape: Shape, notes: list[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    if shape.channel:
+        frame = frame.with_columns(frame[shape.channel].alias(_CHANNEL))
+    if shape.form == "dated":
+        header = dated_header(own_columns(frame), shape.options, least=1)
+        if header is None:
+            raise InputError("the header has no dates, unlike the earlier readings; give files of one kind")
+        notes += header.times.notes
+        rows, source = _stacked(frame, header.columns, shape, notes)
+        rows = rows.with_columns(header.times.values.gather(source).alias(TIME))
+        if any(header.channels):
+            rows = rows.with_columns(pl.Series(_CHANNEL, [name or VALUE for name in header.channels]).gather(source))
+        return rows, frame.drop(header.columns)
+    rows, source = _stacked(frame, list(shape.slots), shape, notes)
+    ticks = pl.Series(TIME, shape.slot_ticks, pl.Int64).gather(source)
+    if shape.time and rows[TIME].dtype.is_integer():
+        ticks += (rows[TIME] - shape.first_period) * (max(shape.slot_ticks) - min(shape.slot_ticks) + 1)
+        period = f"{quoted(shape.time[0])} {shape.first_period}"
+        notes.append(
+            f"Steps are numbered, with no dates: {shape.slot_ticks[0]} is {quoted(shape.slots[0])} of {period}."
+        )
+    elif shape.time:
+        ticks = (ticks + rows[TIME].cast(MOMENT).to_physical()).cast(MOMENT)
+    return rows.with_columns(ticks), frame.drop(shape.slots)
+
+
+def _with_a_column_per_channel(frame: pl.DataFrame, shape: Shape, notes: list[str]) -> pl.DataFrame:
+    kinds = tidied(as_text(frame[_CHANNEL if _CHANNEL in frame else str(shape.channel)])).fill_null(VALUE)
+    names = kinds.unique().sort().to_list()
+    others = [column for column in frame.select(own_columns(frame)) if column.name != shape.channel]
+    numeric = [c for c in others if c.name not in words.CODE and read_numbers(spread(c, 50), ".", least=0.9)]
+    numeric = [column for column in numeric if words.folded(column.name) == VALUE] or numeric
+    if not numeric or len(names) * len(numeric) > _MOST_CHANNELS:
+        raise InputError(
+            f"{quoted(shape.channel)} must name at most {_MOST_CHANNELS} channels, beside a column of numbers; check --channel"
+        )
+    keys = [name for name in (ENTITY, TIME, PART, OFFSET) if name in frame]
+    values = [numbers_of(column, shape, notes) for column in numeric]
+    rows = (
+        frame.select(keys)
+        .with_columns(*values, kinds.alias(_CHANNEL))
+        .sort([column.name for column in values], nulls_last=True)
+    )
+    # Repeated rows stay apart here, to be settled like any others.
+    rows = rows.with_columns(pl.int_range(pl.len()).over(*keys, _CHANNEL).alias(_COPY))
+    channels = [
+        pl.when(pl.col(_CHANNEL) == name)
+        .then(pl.col(column.name))
+        .max()
+        .alias(name if len(values) == 1 else f"{name} {column.name}")
+        for name in names
+        for column in values
+    ]
+    return rows.group_by(*keys, _COPY).agg(channels).drop(_COPY)

@@ -1,0 +1,138 @@
+"""What column names and cells mean, in the commoner languages.
+
+Names are hints. They break ties and tell an average from a total; the shape of the data decides the rest.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+
+from oddfleet.data.notes import listed, quoted
+from oddfleet.data.options import Names
+from oddfleet.errors import InputError
+
+
+def plain(text: str) -> str:
+    """Without case or accents."""
+    return "".join(
+        letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter)
+    ).lower()
+
+
+@lru_cache(maxsize=4096)
+def folded(name: str) -> str:
+    """A name as its words: `CashShare` and `cash_share` are both `cash share`."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
+    return " ".join(re.findall(r"[^\W_]+|[%°№#]", plain(spaced)))
+
+
+class Words:
+    """Whole words, or with a star any word that holds the stem. `name in words` looks at each word of the name."""
+
+    def __init__(self, words: str) -> None:
+        self._words = words
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        words = plain(self._words).replace("_", r"\s").split()
+        return re.compile("|".join(rf"\w*{w[:-1]}\w*" if w[-1] == "*" else rf"(?<!\S){w}(?!\S)" for w in words))
+
+    def __contains__(self, name: str) -> bool:
+        return self._pattern.search(folded(name[:200])) is not None
+
+    def is_all_of(self, name: str) -> bool:
+        return self._pattern.fullmatch(folded(name[:200])) is not None
+
+
+ENTITY = Words(
+    "entity till register terminal pos store shop site branch outlet meter machine device sensor atm unit asset "
+    "station kasse* filiale zähler* gerät* caisse magasin compteur caja tienda medidor contador loja negozio "
+    "касс* ккт ккм магазин* счетчик* 门店* 电表* 设备* 收银* 店舗*"
+)
+CODE = Words(
+    "id no nr nbr num number code key serial zip ean sku mpan № # nummer* numéro código код номер инн 编号* 代码*"
+)
+TIME = Words(
+    "date time timestamp datetime day week month year period step cycle t ts ds dt epoch when datum* zeit* tag woche "
+    "monat jour semaine mois fecha día semana mes data giorno tarih дата время день неделя месяц период "
+    "日期* 时间* 日付* 日時* 날짜*"
+)
+YEAR = Words("year yr jahr année año ano anno год 年")
+MONTH = Words("month monat mois mes mese месяц 月")
+DAY = Words("day tag jour día giorno день 日")
+HOUR = Words("hour hr stunde heure hora ora час 小时")
+START = Words("start from begin since von beginn début inicio desde с начало* 开始*")
+END = Words("end to until till bis ende fin hasta по конец окончание 结束*")
+LABEL = Words(
+    "label labels flag verdict target class fraud* theft thief tamper* anomal* outlier confirmed truth outcome "
+    "betrug метка вердикт 标签*"
+)
+CHANNEL = Words("channel measure metric variable indicator parameter kennzahl показатель 指标*")
+AMOUNT = Words(
+    "revenue sales turnover amount takings total kwh mwh wh energy consumption usage umsatz* betrag* erlös* verbrauch* "
+    "montant recette* chiffre consommation ventas ingresos importe consumo receita vendas ricavi omzet przychód "
+    "выручк* сумма оборот* потреблен* расход* 金额* 收入* 销售额* 营业额* 电量* 売上* 매출*"
+)
+COUNT = Words(
+    "receipts transactions customers count visits orders tickets items bons belege anzahl* kunden nombre recibos "
+    "чеки чеков количество 笔数* 单数* 数量*"
+)
+AVERAGE = Words(
+    "share ratio rate percent* pct % ° fraction mean avg average median per price temp temperature voltage volt volts "
+    "current pressure humidity speed rpm level frequency factor vibration min max anteil* quote preis* mittel* "
+    "durchschnitt* temperatur* spannung* druck prix taux part moyen* precio preço prezzo medio media promedio cuota "
+    "proporción tasa cena udział доля цена средн* процент* температур* напряжен* давлен* 比例* 占比* 率* 价* 価* 平均* "
+    "温度* 电压*"
+)
+PRICE = Words("price unitprice preis* prix precio preço prezzo cena цена 单价* 价格* 単価*")
+QUANTITY = Words("quantity qty menge quantité cantidad quantidade ilość количество кол_во 数量*")
+RECEIPT = Words(
+    "receipt invoice ticket bill transaction order bon beleg rechnung* facture factura recibo чек чека 单号*"
+)
+PAYMENT = Words("payment tender zahlung* zahlart paiement pago pagamento оплат* 支付* 付款*")
+CASH = Words(
+    "cash bar bargeld barzahlung espèces efectivo dinheiro contanti contant gotówka nakit нал наличн\\w* 现金* 現金*"
+)
+TOTAL = Words(
+    "total totals subtotal grand_total sum summe gesamt gesamtsumme gesamtergebnis insgesamt total_général "
+    "total_general totale totaal razem suma toplam итого итог всего общий_итог 合计 总计 合計 합계"
+)
+EVERYONE = Words("all any alle tous todos tutti все 全部 所有")
+UNIT = Words(
+    "kwh mwh wh kw mw w v a kg g t l m m3 km s h c ° % eur usd gbp chf rub cny pcs pc units unit count stk руб шт квт 元 "
+    "yyyy text"
+)
+CONFIRMED = Words(
+    "yes y true t confirmed fraud theft positive guilty x ja wahr oui vrai sí sim да истина подтвержден\\w* 是"
+)
+CLEARED = Words("no n false f cleared clear honest normal ok negative nein falsch non faux não нет ложь 否")
+UNDECIDED = Words("unknown unsure pending open skip skipped undecided")
+REMARK = Words(
+    "note notes comment* remark* description name reason inspector notiz bemerkung* комментар* примечан* 备注*"
+)
+
+
+def same_name(one: str, other: str) -> bool:
+    return folded(one).replace(" ", "") == folded(other).replace(" ", "")
+
+
+def find_column(columns: Sequence[str], name: str, option: str) -> str:
+    """The column that a user means by `name`, whatever its case and spacing."""
+    if name in columns:
+        return name
+    alike = [column for column in columns if same_name(column, name)]
+    if len(alike) != 1:
+        raise InputError(f"no column {quoted(name)} for {option}; choose from {listed(columns, 12)}")
+    return alike[0]
+
+
+def split_names(names: Names) -> list[str]:
+    parts = names.split(",") if isinstance(names, str) else [str(name) for name in names or ()]
+    return [part.strip() for part in parts if part.strip()]
+
+
+def find_columns(columns: Sequence[str], names: Names, option: str) -> tuple[str, ...]:
+    if isinstance(names, str) and names in columns:
+        return (names,)
+    return tuple(dict.fromkeys(find_column(columns, name, option) for name in split_names(names)))
