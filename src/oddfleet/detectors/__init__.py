@@ -10,13 +10,13 @@ _HOMES = {
     "Autoencoder": "autoencoder",
     "BayesianNetwork": "bayesian_network",
     "ClusterDistance": "kmeans",
-    "Ensemble": "ensemble",
     "HistogramDensity": "univariate",
     "InterquartileRange": "univariate",
     "IsolationForest": "forest",
     "LocalOutlierFactor": "neighbours",
     "NeighbourDistance": "neighbours",
     "OneClassSVM": "svm",
+    "OrdinaryNeighbours": "default",
     "PCAResidual": "gaussian",
     "RobustGaussian": "gaussian",
     "Rules": "rules",
@@ -24,7 +24,7 @@ _HOMES = {
     "ZScore": "univariate",
 }
 _RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
-    "default": ("Ensemble", {}),
+    "default": ("OrdinaryNeighbours", {}),
     "forest": ("IsolationForest", {}),
     "subspace-forest": ("SubspaceForest", {}),
     "subspace-forest-published": ("SubspaceForest", {"published": True}),

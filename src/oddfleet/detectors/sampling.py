@@ -17,10 +17,16 @@ def uniforms(count: int, seed: int, salt: int = 0) -> np.ndarray:
     return (_keys(count, seed, salt) >> np.uint64(11)) / 2.0**53
 
 
-def content_order(rows: np.ndarray) -> np.ndarray:
-    """Positions that sort the rows by a fixed mix of their rescaled columns. Equal rows end up side by side."""
+def column_spans(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the greatest value of each column; both 0 for an empty one."""
     spans = map_chunks(lambda part: _spans(rows[part]), len(rows), _CHUNK)
     low, high = np.min(spans, axis=0)[0], np.max(spans, axis=0)[1]
+    return np.where(low <= high, low, 0), np.where(low <= high, high, 0)
+
+
+def content_order(rows: np.ndarray) -> np.ndarray:
+    """Positions that sort the rows by a fixed mix of their rescaled columns. Equal rows end up side by side."""
+    low, high = column_spans(rows)
     weights = (1 + uniforms(rows.shape[1], 0)) / np.where(high > low, high - low, 1.0)
     mixed = np.concatenate(map_chunks(lambda part: _mixed(rows[part], low, weights), len(rows), _CHUNK))
     order = np.argsort(mixed)

@@ -1,0 +1,112 @@
+"""Mixed rows on one scale, on which distances between them mean something."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddfleet.detectors.isolation_trees import column_medians
+
+_CATEGORY_STEP = 0.35
+"""Two common categories are about half a spread apart: a number can be far off, a category only different."""
+
+
+@dataclass(frozen=True)
+class Points:
+    """Rows in common coordinates."""
+
+    numbers: np.ndarray
+    """rows x numeric columns: signed spreads from the median. NaN is missing."""
+    levels: np.ndarray
+    """int32, rows x categorical columns: each category's place in its column; the last place is for unseen ones."""
+    rarities: np.ndarray
+    """rows x categorical columns: how far each category stands from any other."""
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Points":
+        return Points(self.numbers[rows], self.levels[rows], self.rarities[rows])
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    numeric: np.ndarray
+    """Positions of the numeric columns."""
+    categorical: np.ndarray
+    medians: np.ndarray
+    spreads: np.ndarray
+    knees: np.ndarray
+    """How many spreads from its median each column's scale turns from linear to logarithmic."""
+    categories: tuple[np.ndarray, ...]
+    """For each categorical column, its codes, sorted; NaN is a category of its own."""
+    rarities: tuple[np.ndarray, ...]
+
+    def place(self, rows: np.ndarray) -> Points:
+        numbers = (rows.take(self.numeric, axis=1) if len(self.categorical) else rows) - self.medians
+        with np.errstate(over="ignore"):
+            numbers /= self.spreads * self.knees
+        np.arcsinh(numbers.clip(-1e30, 1e30, out=numbers), out=numbers)
+        numbers *= self.knees
+        shape = len(rows), len(self.categorical)
+        levels, rarities = np.empty(shape, np.int32), np.empty(shape)
+        for index, column in enumerate(self.categorical):
+            levels[:, index] = places(self.categories[index], rows[:, column])
+            rarities[:, index] = self.rarities[index][levels[:, index]]
+        return Points(numbers, levels, rarities)
+
+    def restore(self, columns: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        """Coordinates of these numeric columns (counted among the numeric ones) in their own units."""
+        knees = self.knees[columns]
+        return np.sinh((numbers / knees).clip(-70, 70)) * knees * self.spreads[columns] + self.medians[columns]
+
+
+def fit_coordinates(rows: np.ndarray, sample: np.ndarray, categorical: Sequence[int]) -> Coordinates:
+    """Medians and spreads come from the sample; how rare a category is, from all the rows."""
+    chosen = np.unique(np.asarray(categorical, np.int64))
+    numeric = np.setdiff1d(np.arange(rows.shape[1]), chosen)
+    numbers = sample.take(numeric, axis=1)
+    medians = column_medians(numbers)
+    spreads, knees = _scales(numbers, medians)
+    if (flat := spreads == 0).any():
+        spreads[flat], knees[flat] = _scales(rows[:, numeric[flat]], medians[flat])
+    spreads = np.where(spreads > 0, spreads, least_spread(medians))
+    counted = [np.unique(rows[:, column], return_counts=True) for column in chosen]
+    categories = tuple(codes for codes, _ in counted)
+    return Coordinates(numeric, chosen, medians, spreads, knees, categories, tuple(_rarities(n) for _, n in counted))
+
+
+def least_spread(centres: np.ndarray) -> np.ndarray:
+    """What stands in for the spread of a column that never varied: small, so that any later change is odd."""
+    return 1e-3 * np.where(centres != 0, np.abs(centres), 1.0)
+
+
+def places(categories: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Each code's place among sorted categories, or one past the last if it is not there."""
+    found = np.searchsorted(categories, codes).clip(max=len(categories) - 1)
+    same = (categories[found] == codes) | (np.isnan(codes) & np.isnan(categories[found]))
+    return np.where(same, found, len(categories))
+
+
+def _scales(numbers: np.ndarray, medians: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's spread (0 if it is constant) and knee, from the rows that depart from its median at all.
+
+    The plain median deviation is 0 in a column of mostly zeros, and the standard deviation follows the very rows
+    that are sought.
+    """
+    departures = np.abs(numbers - medians)
+    present = np.maximum((~np.isnan(departures)).sum(axis=0), 1)
+    departures[departures == 0] = np.nan
+    departing = (~np.isnan(departures)).sum(axis=0)
+    departures.sort(axis=0)
+    middle, high = (departures[(share * departing).astype(int), np.arange(len(medians))] for share in (0.5, 0.85))
+    # A bell curve has high / middle = 2.1 and stays nearly linear, so that a far value counts in full. A column with
+    # a long tail of its own is squeezed, so that it cannot drown the others.
+    knees = np.clip(4 * (2.2 * middle / high) ** 4, 0.5, 4)
+    return np.nan_to_num(1.48 * middle * (departing / present) ** 0.25), np.nan_to_num(knees, nan=4)
+
+
+def _rarities(counts: np.ndarray) -> np.ndarray:
+    # Measured against the typical row's category: in a column of a thousand customers, no customer is rare.
+    typical = (counts**2.0).sum() / counts.sum()
+    return _CATEGORY_STEP * (typical / np.append(counts, 0.5)) ** 0.25

@@ -1,0 +1,168 @@
+"""The default model for rows: how far is this row from the ordinary ones? No scikit-learn here.
+
+Odd rows hide one another when they are among the rows that a model learns from. So a forest first picks the ordinary
+rows, and two measures are taken against those alone: the distance to the nearest of them, and broken relations
+between columns.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle
+
+import numpy as np
+
+from oddfleet.detectors.coordinates import Coordinates, Points, fit_coordinates
+from oddfleet.detectors.isolation_trees import column_medians, grow_trees
+from oddfleet.detectors.reference_groups import GROUPS, ReferenceGroups, group_references
+from oddfleet.detectors.relations import Relations, ResidualTails, fit_relations, fit_tails
+from oddfleet.detectors.sampling import sample_rows, uniforms
+from oddfleet.parallel import map_chunks
+
+_SAMPLE = 4096
+_GROUP_SIZE = 20
+_ORDINARY_SHARES = (0.4, 0.6, 0.8)
+"""Nobody knows how many rows are odd, so the groups take turns among three guesses."""
+_SUSPECT_SHARE = 0.05
+_CHANCE_SURPRISE = 4.5
+"""A residual counts only beyond what one row in about 500 reaches by chance."""
+_WITNESSES = 15
+_CHUNK_CELLS = 1 << 17
+
+
+@dataclass(frozen=True)
+class Blame:
+    """For each row, the columns that account for most of its score, the first most. Arrays of rows x causes."""
+
+    columns: np.ndarray
+    shares: np.ndarray
+    expected: np.ndarray
+    """What ordinary rows that are otherwise like it have there: a number, or a category's code."""
+
+
+@dataclass(frozen=True)
+class OrdinaryRows:
+    coordinates: Coordinates
+    groups: ReferenceGroups
+    references: np.ndarray
+    """The groups' rows as they were given."""
+    relations: Relations
+    tails: ResidualTails
+    typical_distance: float
+    distance_spread: float
+
+    def score(self, rows: np.ndarray) -> np.ndarray:
+        """About 0 for a typical row; the unit is the mean deviation of the training rows' distances."""
+        return self.explain(rows, causes=0)[0]
+
+    def explain(self, rows: np.ndarray, causes: int) -> tuple[np.ndarray, Blame]:
+        """The scores, and up to `causes` columns for each."""
+        shape = len(rows), min(causes, rows.shape[1])
+        scores, blame = np.empty(len(rows)), Blame(np.empty(shape, np.int32), np.empty(shape), np.empty(shape))
+
+        def assess(part: slice) -> None:
+            points = self.coordinates.place(rows[part])
+            distances, matches = self.groups.match(points)
+            remoteness = (distances - self.typical_distance) / self.distance_spread
+            residuals = self.relations.residuals(points)
+            surprises, broken = self.tails.worst(residuals)
+            breach = 4 * np.log1p(np.maximum(surprises - _CHANCE_SURPRISE, 0) / 3)
+            scores[part] = remoteness + breach
+            if not causes:
+                return
+            parts = _shares(self.groups.gaps(points, matches)) * np.maximum(remoteness, 0.1)[:, None]
+            breached = np.flatnonzero(breach)
+            parts[breached, broken[breached]] += breach[breached]
+            chosen, blame.shares[part] = _largest(_shares(parts), shape[1])
+            blame.columns[part], blame.expected[part] = self._among_matches(chosen, matches)
+            # A broken relation is told with the value that the relation predicts.
+            row, cause = np.nonzero((chosen == broken[:, None]) & (breach > 0)[:, None])
+            predicted = points.numbers[row, broken[row]] - residuals[row, broken[row]]
+            blame.expected[part][row, cause] = self.coordinates.restore(broken[row], predicted)
+
+        map_chunks(assess, len(rows), int(np.clip(_CHUNK_CELLS // rows.shape[1], 256, 8192)))
+        # Matrix products round by a row's place in its batch, which must not part equal rows.
+        return scores.round(10), blame
+
+    def _among_matches(self, chosen: np.ndarray, matches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The table's columns for these coordinates, and the matches' median or commonest value in each."""
+        columns = np.concatenate([self.coordinates.numeric, self.coordinates.categorical])[chosen]
+        theirs = np.sort(self.references[matches[:, None, :_WITNESSES], columns[:, :, None]], axis=2)
+        expected, is_category = _middle(theirs), chosen >= len(self.coordinates.numeric)
+        expected[is_category] = _commonest(theirs[is_category])
+        return columns, expected
+
+
+def fit_ordinary_rows(
+    rows: np.ndarray, categorical: Sequence[int] = (), seed: int = 0, all_normal: bool = False
+) -> OrdinaryRows:
+    """Learn from a bounded sample. `all_normal` says that no row is odd, so that none is set aside."""
+    sample = rows[sample_rows(rows, _SAMPLE, seed)]
+    coordinates = fit_coordinates(rows, sample, categorical)
+    points = coordinates.place(sample)
+    pools = [np.arange(len(sample))] * 3 if all_normal else _ordinary_pools(points, seed)
+    drawn = _draw_groups(pools, len(sample), seed)
+    groups = group_references(points[drawn], np.ones(rows.shape[1]))
+    if not all_normal:
+        suspects = np.argsort(_distances(groups, points), kind="stable")[-max(4, round(_SUSPECT_SHARE * len(points))) :]
+        groups = group_references(points[drawn], _column_weights(points[pools[1]], points[suspects]))
+    distances = _distances(groups, points)
+    typical = float(np.median(distances))
+    spread = float(np.abs(distances - typical).mean())
+    relations = fit_relations(points[pools[2]])
+    tails = fit_tails(relations.residuals(points), points.numbers)
+    return OrdinaryRows(coordinates, groups, sample[drawn], relations, tails, typical, spread if spread > 1e-6 else 0.1)
+
+
+def _ordinary_pools(points: Points, seed: int) -> list[np.ndarray]:
+    # Categories get no say here: all the rows of a rare one would go, and it would look as if never seen.
+    if not np.nan_to_num(points.numbers).any():
+        return [np.arange(len(points))] * 3
+    order = np.argsort(grow_trees(points.numbers, 200, seed=seed).score(points.numbers), kind="stable")
+    return [order[: max(round(share * len(order)), 4)] for share in _ORDINARY_SHARES]
+
+
+def _draw_groups(pools: list[np.ndarray], count: int, seed: int) -> np.ndarray:
+    size = min(_GROUP_SIZE, max(len(pools[0]) // 2, 2))
+    luck = uniforms(GROUPS * count, seed, salt=2).reshape(GROUPS, count)
+    members = [pool[np.argsort(keys[pool])[:size]] for keys, pool in zip(luck, cycle(pools))]
+    return np.stack(members, axis=1).ravel()
+
+
+def _distances(groups: ReferenceGroups, points: Points) -> np.ndarray:
+    return np.concatenate(map_chunks(lambda part: groups.match(points[part])[0], len(points), 512))
+
+
+def _column_weights(ordinary: Points, suspects: Points) -> np.ndarray:
+    """Stress the columns in which the strangest rows depart more than ordinary ones do; the others are noise."""
+    medians = column_medians(ordinary.numbers)
+    modes = np.array([np.bincount(levels).argmax() for levels in ordinary.levels.T])
+
+    def departure(points: Points) -> np.ndarray:
+        numbers = np.abs(np.nan_to_num(points.numbers - medians)).mean(axis=0) + 0.1
+        return np.concatenate([numbers, (points.rarities * (points.levels != modes)).mean(axis=0) + 0.02])
+
+    return np.sqrt(departure(suspects) / departure(ordinary))
+
+
+def _shares(parts: np.ndarray) -> np.ndarray:
+    return parts / np.maximum(parts.sum(axis=1, keepdims=True), 1e-30)
+
+
+def _largest(parts: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    rows = np.arange(len(parts))
+    places, values = np.empty((len(parts), count), np.int64), np.empty((len(parts), count))
+    for turn in range(count):
+        places[:, turn] = parts.argmax(axis=1)
+        values[:, turn] = parts[rows, places[:, turn]]
+        parts[rows, places[:, turn]] = -1
+    return places, values
+
+
+def _middle(ordered: np.ndarray) -> np.ndarray:
+    present = (~np.isnan(ordered)).sum(axis=-1, keepdims=True)
+    return np.take_along_axis(ordered, np.maximum(present - 1, 0) // 2, axis=-1)[..., 0]
+
+
+def _commonest(codes: np.ndarray) -> np.ndarray:
+    votes = (codes[:, :, None] == codes[:, None, :]).sum(axis=2)
+    return codes[np.arange(len(codes)), votes.argmax(axis=1)]
