@@ -1,12 +1,58 @@
 """The report of a fleet's scan. `page.in_notebook(render_fleet(run))` shows it in a notebook."""
 
+from typing import Any
+
+from oddfleet.errors import InputError
 from oddfleet.fleet.run import Run
-from oddfleet.report.page import render_page
+from oddfleet.report.fleet_cases import Close, row_of
+from oddfleet.report.fleet_heat import HeatLayout
+from oddfleet.report.fleet_overview import overview_of, scores_of
+from oddfleet.report.fleet_sample import Sample
+from oddfleet.report.page import render_page, to_json
 
 CASES = 100
+CASES_BYTES = 4_200_000
+"""What the default number of cases may take, so that the whole file stays under 5 MB."""
+SCRIPTS = ("fleet_words.js", "fleet_plots.js", "fleet_heat.js", "fleet_list.js", "fleet_case.js", "fleet_overview.js")
+_READINGS_AT_ONCE = 2_000_000
 
 
-def render_fleet(run: Run, cases: int = CASES) -> str:
-    """The whole of report.html, with the first `cases` entities of the ranking."""
-    title = f"{run.ranking['flagged'].sum():,} of {len(run.ranking):,} entities are flagged"
-    return render_page("fleet.html", title=title, rows=run.ranking.head(cases).to_dicts())
+def check_cases(cases: int | None) -> None:
+    if cases is not None and cases < 1:
+        raise InputError(f"--cases is how many entities the report holds: give 1 or more, not {cases}")
+
+
+def render_fleet(run: Run, cases: int | None = CASES) -> str:
+    """The whole of report.html, with the first `cases` entities of the ranking.
+
+    Where histories are long, up to the default number give way to the size limit. A larger number is taken as given.
+    """
+    check_cases(cases)
+    wanted, sample = run.ranking.head(cases or CASES), Sample.of(run)
+    room = CASES_BYTES if (cases or CASES) <= CASES else float("inf")
+    rows: list[dict[str, Any]] = []
+    for ranked in wanted.iter_slices(max(1, _READINGS_AT_ONCE // (len(run.model.channels) * len(run.calendar)))):
+        close = Close(run, ranked)
+        details = close.details(sample)
+        for row in ranked.iter_rows(named=True):
+            case = {**row_of(row), "spark": close.spark(row["entity"]), "detail": details[row["entity"]]}
+            room -= len(to_json(case).encode())
+            if room >= 0 or not rows:
+                rows.append(case)
+        if room < 0:
+            break
+    scores = scores_of(run)
+    return render_page(
+        "fleet.html",
+        title=f"{scores['flagged']:,} of {len(run.blind):,} entities flagged",
+        data={"fleet": fleet_of(run, sample), "scores": scores, "rows": rows},
+        scripts=[*SCRIPTS, "fleet_views.js", "fleet_report.js"],
+        styles=["fleet.css"],
+        rows=rows,
+    )
+
+
+def fleet_of(run: Run, sample: Sample) -> dict[str, Any]:
+    """All that the views need to know of the fleet, whatever the verdicts."""
+    heat = HeatLayout.of(run.calendar, run.model.observer.plan.timeline)
+    return {**overview_of(run, sample), "heat": heat.summary()}

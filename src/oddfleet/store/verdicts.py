@@ -42,7 +42,7 @@ class Verdict:
     action: str
     note: str = ""
     period_end: str | None = None
-    """The ranking's `end` and `last_seen` as the analyst saw them, by `str`: an ISO date or time, or a step's number."""
+    """The ranking's `end` and `last_seen` as the analyst saw them, by `str`: an ISO date or time, or a step."""
     last_seen: str | None = None
     time: str = ""
     """When it was recorded, in UTC. The store sets this, `undone` and `id`."""

@@ -21,10 +21,14 @@ const TIME_TICKS = [
   [0.001, "{HH}:{mm}:{ss}", null, null, null, null, null, null, 1],
 ];
 
+const clockText = (seconds) => new Date(seconds * 1000).toISOString().slice(11, 16);
+const CLOCK_TICKS = { space: 48, incrs: [1, 2, 3, 6, 12].map((hours) => hours * 3600), values: (_, ticks) => ticks.map(clockText) };
+const roughly = (value) => (value == null ? "" : amount(+value.toPrecision(3)));
+
 function numberTicks(_, ticks) {
   const step = Math.abs(ticks[1] - ticks[0]) || 1, top = Math.max(...ticks.map(Math.abs));
   const notation = top >= 1e5 && step >= top / 100 ? "compact" : "standard";
-  return ticks.map(new Intl.NumberFormat("en", { notation, maximumSignificantDigits: 7 }).format);
+  return ticks.map((tick) => tick + 0).map(new Intl.NumberFormat("en", { notation, maximumSignificantDigits: 7 }).format);
 }
 
 function axis(more) {
@@ -76,11 +80,12 @@ function shadeSpans(plot, spans) {
 
 /**
  * Lines over a rising `x`. Drag to zoom, double-click to go back; or focus it and use + - 0 and the arrows.
- * lines: [{label, values, colour?, dash?, width?, spanGaps?, dots?}]; null is a gap, and `dots` draws no line.
+ * lines: [{label, values, colour?, dash?, width?, spanGaps?, dots?, quiet?}]; null is a gap, `dots` draws no line,
+ * and `quiet` keeps it out of the readout.  suffix: a unit such as "%".  clock: x is seconds since midnight.
  * band: {low, high}.  spans: [[from, to]] in x.  dated: x is seconds since 1970.  range: [least, most] of y.
  * Charts with the same `sync` name share their cursor and zoom. Returns the uPlot; `plot.zoom(from, to)` moves it.
  */
-function lineChart(parent, { x, lines, band, spans = [], dated = false, height = 200, label = "", sync, range, xLabel, yLabel }) {
+function lineChart(parent, { x, lines, band, spans = [], dated = false, height = 200, label = "", sync, range, xLabel, yLabel, suffix = "", clock = false }) {
   const edge = { stroke: "transparent", points: { show: false }, spanGaps: band?.spanGaps };
   const series = lines.map((line, at) => {
     const [colour, dash] = LINE_STYLES[at % LINE_STYLES.length], stroke = line.colour ?? colour;
@@ -91,15 +96,18 @@ function lineChart(parent, { x, lines, band, spans = [], dated = false, height =
       points: { ...points, fill: stroke }, ...(line.dots && { paths: () => null }) };
   });
   const describe = (at) => [
-    dated ? dateText(x[at]) : amount(x[at]),
-    ...lines.map((line) => `${line.label}: ${amount(line.values[at]) || "none"}`),
-    ...(band?.low[at] == null ? [] : [`expected ${amount(band.low[at])} to ${amount(band.high[at])}`]),
+    clock ? clockText(x[at]) : dated ? dateText(x[at]) : amount(x[at]),
+    ...lines.filter((line) => !line.quiet).map(({ label, values }) => `${label}: ${values[at] == null ? "none" : amount(values[at]) + suffix}`),
+    ...(band?.low[at] == null ? [] : [`expected ${roughly(band.low[at])} to ${roughly(band.high[at])}`]),
   ].join(" · ");
   const plot = mountPlot(parent, label, {
     height,
     tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
     scales: { x: { time: dated }, y: range ? { range } : {} },
-    axes: [axis({ size: 24, space: 64, label: xLabel, ...(dated && { values: TIME_TICKS }) }), axis({ size: 54, space: 26, label: yLabel })],
+    axes: [
+      axis({ size: 24, space: 64, label: xLabel, ...(dated && { values: TIME_TICKS }), ...(clock && CLOCK_TICKS) }),
+      axis({ size: 54, space: 24, label: yLabel, values: (_, ticks) => numberTicks(_, ticks).map((tick) => tick + suffix) }),
+    ],
     series: [{}, ...(band ? [edge, edge] : []), ...series],
     bands: band ? [{ series: [1, 2], fill: BAND }] : [],
     cursor: { y: false, points: { show: false }, sync: sync && { key: sync } },
@@ -135,10 +143,11 @@ function histogram(parent, { edges, counts, cut, height = 220, label = "", xLabe
   }, [middles, counts.map((count) => count || null)], (at) => `${amount(edges[at])} to ${amount(edges[at + 1])}: ${amount(counts[at])}`);
 }
 
-/** A key for charts. Each item is [label, mark]: "band", "span", a line's position, or {colour, dash}. */
+/** A key for charts. Each item is [label, mark]: "band", "span", "dot", a line's position, or {colour, dash}. */
 function chartKey(...items) {
   const marks = {
     band: () => el("rect", { width: 24, height: 12, fill: BAND }),
+    dot: () => el("circle", { cx: 18, cy: 6, r: 3, fill: ORANGE }),
     span: () => el("rect", { x: 0.5, y: -2, width: 23, height: 16, fill: SHADE, stroke: ORANGE, "stroke-dasharray": "3 2" }),
   };
   const line = (mark) => {

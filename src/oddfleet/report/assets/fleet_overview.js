@@ -1,0 +1,45 @@
+// The fleet as a whole: its scores, its shared events, the quality of its data, and how to run it again.
+
+function drawEvents(parent) {
+  const { course } = fleet, main = fleet.channels[0];
+  if (!course) return parent.append(muted("There are too few entities to tell what they did together."));
+  const spans = course.events.map(({ start, stop }) => spanOf(start, stop)), sync = `fleet ${++casesDrawn}`;
+  const chart = (label, packed, height, range) => {
+    parent.append(el("h3", {}, label));
+    lineChart(parent, { x: fleet.x, dated: fleet.dated, height, spans, sync, label, range, suffix: "%",
+      lines: [{ label: "fleet", values: unpack(packed)[0], spanGaps: true }] });
+  };
+  parent.append(muted("Holidays, promotions and outages move many entities at once. They are part of what is expected, and count against nobody."));
+  if (spans.length) parent.append(chartKey(["an event listed below", "span"]));
+  chart(`${main} of the typical entity, against its usual ${fleet.unit}`, course.level, 160);
+  chart("Entities that read zero or sent nothing, of those that usually work", course.idle, 110, [-3, 103]);
+  parent.append(spans.length
+    ? plainTable(["When", "Who", "What"], course.events.map(({ when, who, what }) => [when, who, what]))
+    : muted("No shared move was large enough to list."));
+  if (course.more) parent.append(muted(`${counted(course.more, "smaller event")} not listed.`));
+}
+
+function drawFleet() {
+  const [spread, events] = [el("div"), el("div")], scored = scores.counts.reduce((sum, count) => sum + count);
+  const meanings = {
+    active: "judged, and still at work", stopped: "judged, but its readings have ended",
+    "always zero": "never read anything but zero", "too little history": "too few readings to judge",
+  };
+  fill($("#fleet-view"),
+    el("h1", { tabindex: -1 }, "The fleet"),
+    el("div", { class: "columns" },
+      el("section", {}, el("h2", {}, "Scores and the cut"),
+        muted("Higher is stranger. ", scores.cut == null ? "" : `Flags start at ${scores.cut.toFixed(1)}, where the shading begins. `, flagMeaning()),
+        spread, scored < fleet.entities && muted(`Not drawn: ${counted(fleet.entities - scored, "entity", "entities")} with no period to score.`)),
+      el("section", {}, el("h2", {}, "Data quality"),
+        plainTable(["Status", "Meaning", "Entities"], fleet.statuses.map(([status, count]) => [capital(status), meanings[status], whole(count)]), 2),
+        plainTable(["Channel", "Absent", "Zero", "Negative", "Least", "Most"], fleet.quality.map((q) =>
+          [q.channel, percent(q.absent), percent(q.zero), percent(q.negative), amount(q.least), amount(q.most)]), 1),
+        muted("Shares of the readings between each entity's first and last. Absent includes days off.",
+          fleet.sampled < fleet.entities ? ` The channels and the events are measured on a sample of ${whole(fleet.sampled)} entities.` : ""))),
+    el("h2", {}, "Fleet-wide events"), events,
+    el("h2", {}, "What was read and done"), el("ul", {}, fleet.notes.map((note) => el("li", {}, note))),
+    el("h2", {}, "Settings"), muted("With the same readings and verdicts, this gives the same ranking."), el("pre", {}, fleet.command));
+  histogram(spread, { ...scores, label: "How many entities have each score", yLabel: "entities (log scale)" });
+  drawEvents(events);
+}

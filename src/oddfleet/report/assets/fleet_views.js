@@ -1,0 +1,114 @@
+// Moving between the three views, by pointer, keys, the Back button and the printer.
+// The page supplies `loadList()`, which fills `list.rows`, and `loadCase(entity)`, which gives {row, detail, more}.
+
+const VIEWS = ["list", "case", "fleet"];
+const shown = { view: null, case: null, asked: 0, loading: false };
+const caseKeys = {};
+
+function showView(view) {
+  shown.view = view;
+  document.body.dataset.view = view;
+  for (const name of VIEWS) {
+    $(`#${name}-view`).hidden = name !== view;
+    $(`#to-${name}`).ariaCurrent = name === view ? "page" : null;
+  }
+}
+
+/** A notebook's frame has no address of its own to keep a place in. */
+function remember(place) {
+  if (location.protocol !== "about:" && location.hash !== place) history.pushState(null, "", place);
+}
+
+async function openList() {
+  Object.assign(shown, { asked: shown.asked + 1, loading: false });
+  showView("list");
+  await loadList();
+  if (shown.case && shown.view === "list" && document.activeElement !== $("#search")) focusRow(shown.case.row.entity);
+}
+
+function openFleet() {
+  Object.assign(shown, { asked: shown.asked + 1, loading: false });
+  showView("fleet");
+  drawFleet();
+}
+
+async function openCase(entity) {
+  const asked = ++shown.asked;
+  shown.loading = true;
+  try {
+    const found = await loadCase(entity);
+    if (asked !== shown.asked) return;
+    if (!found) return openList();
+    remember(`#case=${encodeURIComponent(entity)}`);
+    shown.case = found;
+    showView("case");
+    drawCase(found.row, found.detail, found);
+    dispatchEvent(new Event("caseshown"));
+    $("#case-view h1").focus({ preventScroll: true });
+    scrollTo(0, 0);
+  } finally {
+    if (asked === shown.asked) shown.loading = false;
+  }
+}
+
+function neighbour(by) {
+  return list.rows[list.rows.findIndex((row) => row.entity === shown.case?.row.entity) + by];
+}
+
+function moveCase(by) {
+  if (neighbour(by)) openCase(neighbour(by).entity);
+}
+
+function goToList() {
+  remember("#list");
+  return openList();
+}
+
+async function followAddress() {
+  const entity = new URLSearchParams(location.hash.slice(1)).get("case");
+  if (entity == null && location.hash !== "#fleet") return openList();
+  await loadList();
+  return entity == null ? openFleet() : openCase(entity);
+}
+
+function onKey(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
+  const key = event.key.toLowerCase();
+  if (event.target.matches("input, textarea, select")) {
+    if (event.target === $("#search") && ["enter", "arrowdown"].includes(key)) {
+      event.preventDefault();
+      moveInList(1);
+    }
+    return;
+  }
+  const inRows = event.target.closest("#ranking tbody"), [down, up] = [() => moveInList(1), () => moveInList(-1)];
+  const action = {
+    list: { "/": () => $("#search").focus(), j: down, k: up, ...(inRows && { arrowdown: down, arrowup: up }) },
+    case: { escape: goToList, j: () => moveCase(1), k: () => moveCase(-1), ...caseKeys },
+    fleet: { escape: goToList },
+  }[shown.view]?.[key];
+  if (!action) return;
+  event.preventDefault();
+  action(event);
+}
+
+function redrawFor(paper) {
+  document.body.classList.toggle("paper", paper);
+  if (shown.view === "case") drawCase(shown.case.row, shown.case.detail, { ...shown.case, paper });
+  if (shown.view === "fleet") drawFleet();
+}
+
+function startViews() {
+  $("#to-list").onclick = goToList;
+  $("#to-case").onclick = () => (shown.case || list.rows.length) && openCase((shown.case?.row ?? list.rows[0]).entity);
+  $("#to-fleet").onclick = () => {
+    remember("#fleet");
+    openFleet();
+  };
+  $("#search").oninput = $("#filter").onchange = () => loadList();
+  addEventListener("keydown", onKey);
+  addEventListener("popstate", followAddress);
+  addEventListener("beforeprint", () => redrawFor(true));
+  addEventListener("afterprint", () => redrawFor(false));
+  return followAddress();
+}
