@@ -8,7 +8,7 @@ from oddfleet.fleet.filters import blend, fast_part, local_mean, mean_of, noise_
 from oddfleet.fleet.peers import Course, closest_groups
 from oddfleet.fleet.timeline import Timeline
 
-FREEDOM = 0.3
+FREEDOM = 0.45
 """How far an entity may follow a pattern more or less than its group does: the prior's standard deviation."""
 
 

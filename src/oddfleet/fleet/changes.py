@@ -47,12 +47,15 @@ def _gap(sums: np.ndarray, counts: np.ndarray, m: int, a: int, b: int, c: int, d
 
 @kernel(reorder=True)
 def _contrast(sums: np.ndarray, counts: np.ndarray, a: int, b: int, wander: np.ndarray, out: np.ndarray) -> None:
-    """Each stream's t statistic of [a, b) against the rest. The sums are of centred streams."""
+    """Each stream's t statistic of [a, b) against the rest. The sums are of centred streams.
+
+    A few steps count for less than Gaussian noise would give them, because real noise has long tails.
+    """
     last = len(sums) - 1
     for m in range(len(out)):
         inside, total = counts[b, m] - counts[a, m], counts[last, m]
         worth = inside * (total - inside) / (total + np.float32(1e-6))
-        scale = np.sqrt(worth * (np.float32(1) + wander[m] * np.sqrt(worth)))
+        scale = np.sqrt(worth * (np.float32(1) + wander[m] * np.sqrt(worth)) + np.float32(3))
         out[m] = (sums[b, m] - sums[a, m]) / scale if worth > np.float32(0.5) else np.float32(0)
 
 
@@ -77,6 +80,8 @@ def _search(
                 strength += weight[m] * t[m] * t[m]
                 rise[m] = t[m] if t[m] > rise[m] else rise[m]
                 drop[m] = -t[m] if -t[m] > drop[m] else drop[m]
+            if j < len(cuts) - 1:  # A second edge must earn its place, or a late drop reads as an early rise.
+                strength = np.float32(0.95) * strength - np.float32(3)
             if strength > best:
                 best, start, stop = strength, cuts[i], cuts[j]
     return start, stop

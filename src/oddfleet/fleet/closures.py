@@ -10,8 +10,6 @@ from oddfleet.fleet.observer import Observation
 from oddfleet.fleet.signals import SignalPlan
 
 LONGEST_DAYS = 45
-DISCOUNT = 1.5
-"""Taken off the log-odds of an entity whose period is such a closure."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ MEASURES = (
     "likeness to its peers' day",
     "night against noon",
     "morning against evening",
-    "likeness to its usual day run backwards",
+    "likeness to its usual order of hours",
     "share of rising readings",
 )
 IN_UNITS = 5
@@ -108,6 +108,6 @@ def _measure(days: np.ndarray, ordered: np.ndarray, additive: bool, patterns: np
             for i in range(width):  # A day is no part of the usual day that it is held against.
                 others[i] = usual[i] - (form[d, i] if d <= last_learnt and form[d, i] == form[d, i] else 0.0)
             out[9, d] = _likeness(form[d], others)
-            out[13, d] = _likeness(form[d], others[::-1].copy()) - out[9, d]
+            out[13, d] = _likeness(form[d], others - others[::-1])
             for p in range(3):
                 out[10 + p, d] = _likeness(form[d], patterns[p])

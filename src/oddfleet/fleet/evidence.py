@@ -17,6 +17,10 @@ NUDGE = 0.2
 """How much odd changes add to rehearsal's log-odds. Trees level off where their copies do; distance does not."""
 UNFORESEEN = -4.2
 """The log of the weight that each kind of outlyingness has beside rehearsal, as an explanation of its own."""
+LIFT = 4.7
+"""The most that an odd history gains on that, in a fleet where rehearsal sees nothing."""
+EXCUSE = 1.5
+"""What an honest story takes off a score."""
 
 
 @dataclass(frozen=True)
@@ -30,18 +34,28 @@ class Evidence:
     history: Outlyingness
     history_weight: float
 
-    def explain(self, features: np.ndarray, fold: np.ndarray, history: bool = True) -> tuple[np.ndarray, np.ndarray]:
-        """Scores, and each feature's part in them. Without `history`, only changes count."""
+    def explain(
+        self, features: np.ndarray, fold: np.ndarray, history: bool = True, excused: np.ndarray | bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Scores, and each feature's part in them.
+
+        Without `history`, only changes count. An `excused` entity has an honest story for being odd.
+        """
         odds, rehearsed = self.rehearsal.explain(features[:, self.rehearsed], fold)
-        (changed, changed_parts), (odd, odd_parts) = self.changes.explain(features), self.history.explain(features)
-        sources = [odds + NUDGE * (changed - 1), changed + UNFORESEEN, odd + self.history_weight - 50 * (not history)]
+        changed, odd = self.changes.explain(features), self.history.explain(features)
+        beyond, far_off = (np.where(excused, 0, source.beyond) for source in (changed, odd))
+        sources = [
+            odds + NUDGE * (changed.rarity - 1) + beyond / 2,
+            changed.rarity + beyond + UNFORESEEN,
+            odd.rarity + far_off / 2 + self.history_weight if history else np.full(len(odds), -np.inf),
+        ]
         scores = np.logaddexp.reduce(sources, axis=0)
         say = np.exp(sources - scores)[:, :, None]
         parts = np.zeros(features.shape)
         parts[:, self.rehearsed] = say[0] * rehearsed
-        parts[:, self.changes.columns] += (NUDGE * say[0] + say[1]) * changed[:, None] * changed_parts
-        parts[:, self.history.columns] += say[2] * odd[:, None] * odd_parts
-        return scores, parts
+        parts[:, self.changes.columns] += (NUDGE * say[0] + say[1]) * changed.rarity[:, None] * changed.shares
+        parts[:, self.history.columns] += say[2] * odd.rarity[:, None] * odd.shares
+        return scores - EXCUSE * np.asarray(excused), parts
 
 
 def learn_evidence(
@@ -57,14 +71,13 @@ def learn_evidence(
     core = [changes.MEASURES[measure] for measure in _CORE]
     whole = np.array([column.signal >= 0 for column in columns])
     rehearsed = np.flatnonzero(~whole | [column.custom for column in columns])
-    changed = Outlyingness.of(features, copies.features, np.flatnonzero([c.measure in core for c in columns]))
-    history = Outlyingness.of(features, copies.features, np.flatnonzero(whole))
+    changed = Outlyingness.of(
+        features, copies.features, np.flatnonzero([c.measure in core for c in columns]), 8, least=0.7
+    )
+    history = Outlyingness.of(features, copies.features, np.flatnonzero(whole), 4)
     stage = Stage.of(features, fold, stories, copies, family, rehearsed, seed)
-    rehearsal = rehearse(stage, NUDGE * (changed.explain(stage.features)[0] - 1), seed)
+    rehearsal = rehearse(stage, NUDGE * (changed.explain(stage.features).rarity - 1), seed)
     # Where even planted schemes hardly show, as in a short and noisy history, plain outlyingness gets more say.
     skill = max(0.0, rehearsal.explain(copies.features[:, rehearsed], fold[copies.source])[0].mean())
-    evidence = Evidence(rehearsed, rehearsal, changed, history, UNFORESEEN - 0.5 + LIFT * float(np.exp(-skill)))
+    evidence = Evidence(rehearsed, rehearsal, changed, history, UNFORESEEN - 0.5 + LIFT * float(np.exp(-(skill**2))))
     return evidence, Tail.of_log_odds(evidence.explain(features, fold)[0])
-
-
-LIFT = 3.7

@@ -9,7 +9,7 @@ from oddfleet.fleet.filters import local_mean
 from oddfleet.fleet.schemes import Scene, Scheme, typical
 
 
-def _factor(scene: Scene, rise: float = 0.25) -> float:
+def _factor(scene: Scene, rise: float = 0.18) -> float:
     """How much of a reading is left: mostly a cut of 12% to 95%, sometimes a rise."""
     size = scene.between(0.13, 1.2) if scene.rng.random() < 0.8 else scene.between(1.2, 3.0)
     return float(np.exp(min(size * 1.5, 2.0) if scene.rng.random() < rise else -size))
@@ -226,7 +226,7 @@ SCHEMES = (
     Scheme("take over", take_over, "takeover", 2.5),
     Scheme("replay", replay, "timing", 0.7),
     Scheme("shuffle days", shuffle_days, "timing", 0.7),
-    Scheme("move hours", move_hours, "timing", 2, sub_daily=True),
+    Scheme("move hours", move_hours, "hours", 3, sub_daily=True),
     Scheme("cut hours", cut_hours, "gaps", 1.5, sub_daily=True),
     Scheme("drop out", drop_out, "gaps"),
     Scheme("bursts", bursts, "gaps"),

@@ -9,7 +9,7 @@ import numpy as np
 from oddfleet.features.catalogue import CATALOGUE
 from oddfleet.features.custom import CustomFeature, catalogue_with, custom_features
 from oddfleet.features.hypothesis import hypothesis_features
-from oddfleet.fleet import changes
+from oddfleet.fleet import changes, fades
 from oddfleet.fleet.baseline import Baseline, baseline_of
 from oddfleet.fleet.filters import mean_of, noise_of
 from oddfleet.fleet.peers import Course
@@ -78,6 +78,11 @@ class Observer:
             for at, stream in enumerate(self.streams)
         ]
         columns += [
+            Column(f"{signals[at].name}: {measure}", "level", measure, stream=at)
+            for measure in (*fades.MEASURES, "depth of the fade", "height of the growth")
+            for at in self._described
+        ]
+        columns += [
             Column(f"{signals[at].name}: {measure}", self._hypothesis(self.streams[at]), measure, stream=at)
             for measure in SIGNAL_MEASURES
             for at in range(len(signals))
@@ -112,7 +117,9 @@ class Observer:
         scaled, knee = plan.compress(signals)
         baseline = baseline_of(scaled, course, self.floor, plan.timeline, group)
         weight = np.array([1.0 if stream.aspect == "level" else 0.7 for stream in self.streams])
-        measures, spans = changes.find_changes(streams_of(baseline, plan), self.wander, weight)
+        streams = streams_of(baseline, plan)
+        measures, spans = changes.find_changes(streams, self.wander, weight)
+        ramps, ramp_periods = fades.find_fades(streams[:, self._described], spans)
         first, start, stop, last = spans.T
         life, pooled = np.maximum(last - first, 1), np.abs(measures[:, POOLED])
         inside = (np.arange(signals.shape[2]) >= start[:, None]) & (np.arange(signals.shape[2]) < stop[:, None])
@@ -126,6 +133,8 @@ class Observer:
         breaks = (np.diff(np.maximum.accumulate(working * np.cumsum(away, axis=1), axis=1), axis=1) > 1).sum(axis=1)
         parts = [
             measures.reshape(len(values), -1),
+            ramps.reshape(len(values), -1),
+            (ramps[:, :2] * baseline.noise[:, None, self._described]).reshape(len(values), -1),
             baseline.noise,
             change,
             np.fmax.reduce(baseline.departure, axis=2) / baseline.noise,
@@ -139,6 +148,7 @@ class Observer:
             *(self._describe(signals, at, baseline) for at in self._described),
         ]
         features = np.clip(np.hstack(parts), -1e30, 1e30).astype(np.float32)
+        spans = fades.dated_by_ramp(spans, measures[:, changes.CHANGE], ramps, ramp_periods)
         return Observation(signals, knee, baseline, measures, spans, features)
 
     @property

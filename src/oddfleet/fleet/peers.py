@@ -103,7 +103,7 @@ def _leading_directions(rows: np.ndarray) -> np.ndarray:
     for _ in range(3):
         probe = rows.T @ np.linalg.qr(rows @ probe)[0]
     axes, sizes, _ = np.linalg.svd(probe.astype(np.float64), full_matrices=False)
-    return (rows @ axes[:, : min(12, int((sizes > 1.3 * np.median(sizes)).sum()))]).round(3)
+    return (rows @ axes[:, : min(12, int((sizes > 1.5 * np.median(sizes)).sum()))]).round(3)
 
 
 def _k_means(points: np.ndarray, count: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Say in the user's units what drove each score. A clause is written only if the period really shows it."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -135,5 +136,8 @@ class Wording:
     def _history(self, at: int, features: np.ndarray) -> str:
         history = self.model.evidence.history
         column, value = self.model.observer.columns[history.columns[at]], features[history.columns[at]]
-        what = f"{column.measure.replace('_', ' ')} of {self.model.observer.plan.signals[column.signal].name}"
+        name, measure = self.model.observer.plan.signals[column.signal].name, column.measure.replace("_", " ")
+        what = f"{measure} of {name}"
+        if part := re.fullmatch(r"share in (top|bottom) (\d+)", measure):
+            what = f"share of {name} in the {part[1]} {int(part[2]) / 365:.0%} of its readings"
         return f"{what} is {amount(value)} over its whole history, against {amount(history.middle[at])} for most"

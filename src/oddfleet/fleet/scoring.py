@@ -92,10 +92,10 @@ def _score(model: FleetModel, course: Course, panel: Panel, since: int, wording:
     observer, plan = model.observer, model.observer.plan
     seen, wanted = observe(model, course, panel, since)
     only_changes = bool(since or model.direction)
-    scores, parts = model.evidence.explain(seen.features, folds_of(panel.entities, model.seed), not only_changes)
     expectation = expectation_of(seen, plan)
     closure = closures.closures_of(seen, expectation.activity, plan)
-    scores -= closures.DISCOUNT * closure.explains
+    fold = folds_of(panel.entities, model.seed)
+    scores, parts = model.evidence.explain(seen.features, fold, not only_changes, closure.explains)
     state = status.status_of(panel.values, seen.signals, expectation.activity, plan)
     judged = np.isin(state, (status.ACTIVE, status.STOPPED))
     reported = (panel.values == panel.values).any(axis=1)

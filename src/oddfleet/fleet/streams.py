@@ -8,6 +8,9 @@ from oddfleet.fleet.baseline import Baseline
 from oddfleet.fleet.filters import level_and_spread, local_mean, mean_of
 from oddfleet.fleet.signals import SignalPlan
 
+RHYTHMIC = 3
+"""How many of the channels and ratios are watched for a change of rhythm."""
+
 
 @dataclass(frozen=True)
 class Stream:
@@ -25,7 +28,9 @@ def stream_list(plan: SignalPlan) -> list[Stream]:
     streams += [Stream(at, "spread", f"{names[at]} spread") for at in measured]
     streams += [Stream(at, "following", f"{names[at]} following of peers") for at in measured]
     if plan.timeline.rhythm > 1:
-        streams += [Stream(0, "rhythm", f"{names[0]} rhythm {part}") for part in ("strength", "timing", "phase")]
+        streams += [Stream(at, "rhythm", f"{names[at]} rhythm strength") for at in measured[:RHYTHMIC]]
+        waves = range(2 * _harmonics(plan.timeline.rhythm))
+        streams += [Stream(0, "rhythm", f"{names[0]} rhythm wave {wave + 1}") for wave in waves]
     return streams
 
 
@@ -34,17 +39,22 @@ def streams_of(baseline: Baseline, plan: SignalPlan) -> np.ndarray:
     measured, rhythm = len(plan.additive) + len(plan.ratios), plan.timeline.rhythm
     level, spread = level_and_spread(baseline.departure / baseline.noise[..., None])
     reach = max(3, rhythm)
-    quick = np.clip(level[:, :measured] - local_mean(level[:, :measured], reach), -4, 4)
+    quick = np.clip(level[:, :measured] - local_mean(level[:, :measured], reach), -2.5, 2.5)
     peers = baseline.expected[:, :measured] - baseline.cycle[:, :measured]
     parts = [level, spread[:, :measured], quick * _unit(peers - local_mean(peers, reach), quick)]
     if rhythm > 1:
-        angle = 2 * np.pi * np.arange(level.shape[2]) / rhythm
-        waves = (np.sqrt(2) * np.stack([np.cos(angle), np.sin(angle)])).astype(np.float32)
-        parts += [quick[:, :1] * _unit(baseline.cycle[:, :1], quick[:, :1]), quick[:, :1] * waves]
+        angle = 2 * np.pi * np.outer(1 + np.arange(_harmonics(rhythm)), np.arange(level.shape[2])) / rhythm
+        waves = (np.sqrt(2) * np.vstack([np.cos(angle), np.sin(angle)])).astype(np.float32)
+        first = quick[:, :RHYTHMIC]
+        parts += [first * _unit(baseline.cycle[:, : first.shape[1]], first), quick[:, :1] * waves]
     return np.concatenate(parts, axis=1)
+
+
+def _harmonics(rhythm: int) -> int:
+    return min(3, rhythm // 2)
 
 
 def _unit(pattern: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """The pattern at unit size over the steps that were seen, clipped so that no single holiday rules it."""
     size = 1.25 * mean_of(np.abs(pattern) + 0 * seen)
-    return np.clip(pattern / (size[..., None] + np.float32(1e-5)), -2.5, 2.5)
+    return np.clip(pattern / (size[..., None] + np.float32(1e-5)), -2, 2)

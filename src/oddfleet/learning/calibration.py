@@ -26,7 +26,8 @@ class Tail:
     @classmethod
     def of_log_odds(cls, scores: np.ndarray) -> "Tail":
         """For a log likelihood ratio, whose rate is known: at score s, ordinary cases are e^-s as dense as odd ones."""
-        return cls(float(np.quantile(scores, 1 - TAIL_SHARE)), 1.0)
+        # Odds that were learnt from few cases are too sure of themselves.
+        return cls(float(np.quantile(scores, 1 - TAIL_SHARE)), 1 + 1.8 / len(scores) ** 0.5)
 
     def p_values(self, scores: np.ndarray) -> np.ndarray:
         """The chance that an ordinary case scores at least so much; 1 up to the anchor."""
