@@ -31,7 +31,9 @@ class Roles:
     notes: tuple[str, ...]
 
 
-def find_roles(rows: Rows, sample: pl.DataFrame, shape: Shape, options: ReadOptions, taken: set[str]) -> Roles:
+def find_roles(
+    rows: Rows, sample: pl.DataFrame, shape: Shape, options: ReadOptions, taken: set[str], group: str | None
+) -> Roles:
     """`sample` holds whole entities. `taken` are columns that have a role already; if any, they give the channels."""
     columns = own_columns(rows.frame)
     if options.values and shape.form != "long" and len(columns) == 1 and len(words.split_names(options.values)) == 1:
@@ -41,7 +43,7 @@ def find_roles(rows: Rows, sample: pl.DataFrame, shape: Shape, options: ReadOpti
     left_out: dict[str, list[str]] = defaultdict(list)
     attributes, channels = [], list(given)
     for name in dict.fromkeys([*own_columns(rows.beside), *columns]):
-        if name in given or name in taken:
+        if name in given or name in taken or name == group:
             continue
         beside = name in rows.beside and not (name in columns and shape.form != "long")
         column = (rows.beside if beside else rows.frame)[name]

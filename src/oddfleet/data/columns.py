@@ -1,17 +1,19 @@
 """A type for each text column, settled on the whole column."""
 
+import numpy as np
 import polars as pl
 
 from oddfleet.data import words
 from oddfleet.data.distinct import spread
 from oddfleet.data.notes import counted, quoted
-from oddfleet.data.numbers import decimal_hint, read_numbers
+from oddfleet.data.numbers import PLAIN_WHOLE, decimal_hint, read_numbers, with_decimal_point
 from oddfleet.data.options import FileOptions
 from oddfleet.data.text import NO_TEXT, nulled, tidied
 from oddfleet.data.times import DAY_TICKS, read_clock, read_times
 
 _MOST_CATEGORIES = 30
 _MOST_NOTES = 12
+_MANY_COLUMNS = 50
 
 
 def typed_columns(
@@ -22,7 +24,9 @@ def typed_columns(
         return frame, []
     hint = decimal_hint(frame, separator)
     columns, notes = [], []
+    plain = _plain_numbers(frame) if written and frame.width > _MANY_COLUMNS and options.decimal != "," else {}
     for column in frame:
+        column = plain.get(column.name, column)
         if column.dtype == pl.String and column.count():
             column, own = _typed(column, options, hint, written)
             notes += own
@@ -30,6 +34,27 @@ def typed_columns(
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES - 1 :] = [f"There are {len(notes) - _MOST_NOTES + 1:,} more such notes on other columns."]
     return pl.DataFrame(columns), notes
+
+
+def _plain_numbers(frame: pl.DataFrame) -> dict[str, pl.Series]:
+    """The columns that hold only numbers as programs write them, found in one pass over very many."""
+    texts = [column for column in frame if column.dtype == pl.String and column.count()]
+    if not texts:
+        return {}
+    cells = pl.concat([column.alias("") for column in texts], rechunk=True)
+
+    def by_column(found: pl.Series, null: bool) -> np.ndarray:
+        return found.fill_null(null).to_numpy().reshape(len(texts), -1)
+
+    whole = by_column(cells.str.contains(PLAIN_WHOLE), True).all(axis=1)
+    numbers = cells.cast(pl.Float64, strict=False)
+    decimal = by_column(numbers.is_finite() | cells.is_null(), False).all(axis=1)
+    decimal &= by_column(with_decimal_point(cells), False).any(axis=1)
+    return {
+        column.name: column.cast(pl.Int64 if is_whole else pl.Float64)
+        for column, is_whole, is_decimal in zip(texts, whole, decimal, strict=True)
+        if is_whole or is_decimal
+    }
 
 
 def _typed(

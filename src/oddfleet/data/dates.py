@@ -115,8 +115,6 @@ def _settle_order(readings: dict[str, Readings], given: str | None, name: str) -
         spans = {order: (max(days[order]) - min(days[order])).days for order in orders}
         others = min(span for order, span in spans.items() if order != "ymd")
         orders = ["ymd"] if spans["ymd"] < others else orders[:-1]
-    if len(orders) == 2 and days["dmy"] != days["mdy"]:
-        orders = _break_tie(days, list(readings), name)
     only = {
         order: [text for text, dates in readings.items() if order in dates and other not in dates]
         for order, other in (("dmy", "mdy"), ("mdy", "dmy"))
@@ -127,6 +125,8 @@ def _settle_order(readings: dict[str, Readings], given: str | None, name: str) -
             f"column {quoted(name)} mixes day-first dates ({quoted(only['dmy'][0])}) with month-first ones "
             f"({quoted(only['mdy'][0])}); write them all one way"
         )
+    if len(orders) == 2 and days["dmy"] != days["mdy"]:
+        orders = _break_tie(days, list(readings), name)
     return orders[0]
 
 

@@ -1,6 +1,7 @@
 """Text files as a grid of text cells."""
 
 import csv
+import math
 import re
 from collections import Counter
 from contextlib import suppress
@@ -12,7 +13,7 @@ import polars as pl
 from oddfleet.data import limits
 from oddfleet.data.grid import HEAD_ROWS, Cells, find_header, to_cells
 from oddfleet.data.notes import quoted
-from oddfleet.data.numbers import shows_point
+from oddfleet.data.numbers import PLAIN_WHOLE, shows_point
 from oddfleet.data.options import FileOptions
 from oddfleet.data.sources import Source
 from oddfleet.errors import InputError
@@ -20,6 +21,8 @@ from oddfleet.errors import InputError
 HEAD_BYTES = 1 << 21
 LARGE_BYTES = 1 << 23
 
+_PADDED = -(2**63)
+_YEAR_1000 = -354_285
 _SEPARATORS = "\t;|,"
 _ONE_COLUMN = r"[^\W\d][^,;|\t\n]*(?:\n-?\d+(?:,\d+)?)+\n*"
 _ENCODINGS = (
@@ -69,7 +72,7 @@ def read_delimited(content: bytes, options: FileOptions) -> Cells:
 
 
 def read_large(source: Source, options: FileOptions) -> Cells | None:
-    """The quick way for a large, regular UTF-8 file, or None: straight from disk, with plain decimals typed at once."""
+    """The quick way for a large, regular UTF-8 file, or None: straight from disk, with plain columns typed at once."""
     if source.size < LARGE_BYTES or options.encoding or options.header is not None:
         return None
     with suppress(pl.exceptions.PolarsError, UnicodeError):
@@ -83,21 +86,46 @@ def read_large(source: Source, options: FileOptions) -> Cells | None:
         if header.first_row != 1 or header.notes or top.width > 1000 or not _quoted_by_the_book(start, separator):
             return None
         ids = str(getattr(options, "id", None) or "").lower()
-        schema = {
-            name: pl.Float64
-            if options.decimal != "," and name.lower() not in ids and _decimals(cells[1:])
-            else pl.String
+        kinds = {
+            name: pl.String if name.lower() in ids else _plain_type(cells[1:].drop_nulls(), options)
             for name, cells in zip(header.names, top, strict=True)
         }
-        rows = pl.read_csv(
+        schema = {name: kind if kind == pl.Float64 else pl.String for name, kind in kinds.items()}
+        text = pl.scan_csv(
             source.content, separator=separator, has_header=False, skip_rows=1, schema=schema, glob=False
         )
-        return to_cells(rows, options, separator, header)
+        rows = text.select(_strictly(name, kind) for name, kind in kinds.items()).collect(engine="streaming")
+        if all(_as_written(column) for column in rows):
+            return to_cells(rows, options, separator, header)
     return None
 
 
-def _decimals(cells: pl.Series) -> bool:
-    return shows_point(cells) and cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()
+def _plain_type(cells: pl.Series, options: FileOptions) -> type[pl.DataType]:
+    """The type of a column that starts as programs write it. If a later cell differs, the slow way takes over."""
+    if cells.is_empty():
+        return pl.String
+    if cells.str.contains(PLAIN_WHOLE).all():
+        return pl.Int64
+    if options.date_format is None and cells.str.contains(r"^\d{4}-\d\d-\d\d$").all():
+        return pl.Date
+    decimals = options.decimal != "," and shows_point(cells) and not cells.cast(pl.Float64, strict=False).has_nulls()
+    return pl.Float64 if decimals else pl.String
+
+
+def _strictly(name: str, kind: type[pl.DataType]) -> pl.Expr:
+    column = pl.col(name)
+    if kind == pl.Int64:  # A leading zero must not vanish unseen.
+        padded = column.str.starts_with("0") & (column.str.len_bytes() > 1)
+        return pl.when(padded).then(_PADDED).otherwise(column.cast(pl.Int64)).alias(name)
+    return column.str.to_date("%Y-%m-%d") if kind == pl.Date else column
+
+
+def _as_written(column: pl.Series) -> bool:
+    if column.dtype == pl.Date:
+        return column.to_physical().min() > _YEAR_1000  # type: ignore[operator]
+    if column.dtype == pl.Float64:
+        return math.isfinite(column.sum())
+    return column.dtype == pl.String or column.min() != _PADDED
 
 
 def _head(content: bytes) -> str:

@@ -4,6 +4,12 @@ import numpy as np
 import polars as pl
 
 _LOOKUP_SIZE = 1 << 24
+_BLOCK = 1 << 17
+
+
+def blocks(length: int) -> list[slice]:
+    """Work on long columns goes block by block: fresh memory for whole copies costs more than the work itself."""
+    return [slice(start, start + _BLOCK) for start in range(0, length, _BLOCK)]
 
 
 def distinct(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
@@ -21,16 +27,21 @@ def distinct(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
         low = int(numbers.min()) if numbers.min() < 0 or numbers.max() >= _LOOKUP_SIZE else 0
         stride = max(1, int(np.gcd.reduce(numbers - low))) if low else 1
         if (size := (int(numbers.max()) - low) // stride + 1) <= _LOOKUP_SIZE:
-            lookup = np.zeros(size, np.uint32)
+            lookup = np.zeros(size, np.uint16 if len(numbers) < 1 << 16 else np.uint32)
             lookup[(numbers - low) // stride] = np.arange(len(numbers))
-            rows = physical.to_numpy()
-            return values, lookup[(rows.astype(np.int64, copy=False) - low) // stride if low else rows]
+            codes = np.empty(len(column), lookup.dtype)
+            for block in blocks(len(column)):
+                rows = physical[block].to_numpy().astype(np.int64, copy=False)
+                lookup.take((rows - low) // stride if low else rows, out=codes[block], mode="clip")
+            return values, codes
     places = pl.int_range(len(values), dtype=pl.UInt32, eager=True)
     return values, physical.replace_strict(values.to_physical(), places).to_numpy()
 
 
 def spread(column: pl.Series, size: int) -> pl.Series:
     """About `size` values from all along a column, without nulls."""
+    if len(column) <= size:
+        return column.drop_nulls()
     picked = column.gather_every(max(1, len(column) // size) | 1).drop_nulls()
     return picked if len(picked) >= min(size // 4, len(column)) else column.drop_nulls().head(size)
 
@@ -42,15 +53,15 @@ def combined(first: np.ndarray, second: np.ndarray, size: int) -> np.ndarray:
     return pairs
 
 
-def any_repeated(keys: np.ndarray, size: int) -> bool:
-    """Does a key, from `range(size)`, come twice?"""
-    if (keys[1:] > keys[:-1]).all():
-        return False
-    if size > 16 * len(keys):
-        return pl.Series(keys).n_unique() < len(keys)
-    seen = np.zeros(size, bool)
-    seen[keys] = True
-    return bool(np.count_nonzero(seen) < len(keys))
+def any_repeated(first: np.ndarray, second: np.ndarray, size: int) -> bool:
+    """Does a pair of codes come twice? `size` bounds the second."""
+    pairs = (int(first.max(initial=0)) + 1) * size
+    if pairs > 16 * len(first):
+        return pl.Series(combined(first, second, size)).n_unique() < len(first)
+    seen = np.zeros(pairs, bool)
+    for block in blocks(len(first)):
+        seen[combined(first[block], second[block], size)] = True
+    return bool(np.count_nonzero(seen) < len(first))
 
 
 def ordered_sums(groups: np.ndarray, values: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:

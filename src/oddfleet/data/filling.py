@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from oddfleet.data.distinct import any_repeated, combined, ordered_sums
+from oddfleet.data.distinct import any_repeated, blocks, combined, ordered_sums
 from oddfleet.data.layout import Layout
 from oddfleet.data.notes import counted, quoted
 from oddfleet.data.registers import increments
 
 _COMPLETE = 0.9
-_BLOCK = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -41,9 +40,11 @@ def fill(frame: pl.DataFrame, places: Places, layout: Layout, notes: list[str]) 
     values = np.full((count, width, length), np.nan)
     inside = (places.slots >= 0) & (places.slots < length)
     rows = slice(None) if inside.all() else np.flatnonzero(inside[places.when])
-    entity, slot = places.entity[rows], places.slots.astype(np.int32)[places.when[rows]]
-    cells = combined(entity, slot, width * length)
-    shared = any_repeated(cells, values.size)
+    entity, slot = (
+        places.entity[rows],
+        places.slots.astype(np.uint16 if length < 1 << 16 else np.int32)[places.when[rows]],
+    )
+    shared = any_repeated(entity, slot, length)
     if shared:
         cells = combined(entity, slot, length)
         done = "Resampled" if layout.reading_step not in (None, layout.step) else "Gathered"
@@ -58,8 +59,8 @@ def fill(frame: pl.DataFrame, places: Places, layout: Layout, notes: list[str]) 
             values[:, channel] = _gathered(column, cells, places, layout, channel, notes)
             continue
         target = values.reshape(-1)[channel * length :]
-        for start in range(0, len(cells), _BLOCK):  # In blocks, so that no whole column is ever copied.
-            target[cells[start : start + _BLOCK]] = column[start : start + _BLOCK].to_numpy()
+        for block in blocks(len(column)):
+            target[combined(entity[block], slot[block], width * length)] = column[block].to_numpy()
     return values
 
 

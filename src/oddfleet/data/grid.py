@@ -17,6 +17,8 @@ from oddfleet.errors import InputError
 
 HEAD_ROWS = 80
 UNNAMED = re.compile(r"column \d+")
+# Names that polars would take for a choice of columns.
+PATTERN = re.compile(r"\*|\^.*\$")
 
 _BLANK, _WORD, _NUMBER, _TIME, _ABSENT = range(5)
 _NUMERIC = r"^[(+−-]?\s?(?:[A-Z]{0,3}\p{Sc}|[A-Z]{3} )?\s?-?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?[-)]?\s?(?:[%\p{Sc}]|\s\p{L}{1,4}\.?)?$"
@@ -94,7 +96,7 @@ def distinct_names(names: list[str]) -> list[str]:
     taken: dict[str, None] = {}
     copies: Counter[str] = Counter()
     for number, name in enumerate(names, 1):
-        name = base = name or f"column {number}"
+        name = base = f"({name})" if PATTERN.fullmatch(name) else name or f"column {number}"
         while name in taken:
             copies[base] += 1
             name = f"{base} ({copies[base] + 1})"
@@ -129,7 +131,8 @@ def _find_rows(flat: pl.Series, height: int, rows: list[list[str]]) -> tuple[int
 
     def full(row: int) -> bool:  # A corner cell may be empty, as above an index.
         filled = sum(map(bool, table[row]))
-        return filled >= max(min(2, widest), widest / 2) and all(table[row][place] for place in core[1:])
+        corner = widest == 2 and not table[row][0] and row + 1 in table
+        return filled + corner >= max(min(2, widest), widest / 2) and all(table[row][place] for place in core[1:])
 
     def unlike(row: int) -> float:
         differs = [table[row][p] != kind for p, kind in typed.items() if table[row][p] not in (_BLANK, _ABSENT)]

@@ -18,7 +18,7 @@ from oddfleet.errors import InputError
 _SAMPLE_ROWS, _SAMPLE_TIMES = 100_000, 6
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Candidate:
     name: str
     codes: np.ndarray
@@ -104,8 +104,13 @@ def _among_events(candidates: list[_Candidate], days: np.ndarray, times: pl.Seri
         return rank and fine.pairs(coarse.codes) == fine.count
 
     finest = [one for one in named if not any(describes(one, other) for other in named)]
-    if len(finest) == 1 and (shared or finest[0].hinted or times.dtype == pl.Datetime):
-        return finest[0].name
+    if len(finest) == 1 and (finest[0].hinted or times.dtype == pl.Datetime):
+        finer = [
+            one for one in several if one not in named and one.count > finest[0].count and describes(finest[0], one)
+        ]
+        if finest[0].hinted or not [one for one in finer if one.pairs(days - days.min()) > 1.05 * one.count]:
+            return finest[0].name
+        named = several
     if not shared and len(finest) <= 1:
         return next((one.name for one in candidates if one.count == 1 and one.name in words.ENTITY), None)
     if times.dtype == pl.Datetime and np.ptp(days) == 0 and times.n_unique() * 2 < len(times):
@@ -126,7 +131,9 @@ def _middle_rows(when: np.ndarray, known: int) -> np.ndarray:
         return np.flatnonzero(when < known)
     length = max(_SAMPLE_TIMES, known * _SAMPLE_ROWS // len(when))
     first = max(0, (known - length) // 2)
-    return np.flatnonzero((when >= first) & (when < min(known, first + length)))
+    chosen = np.zeros(known + 1, bool)
+    chosen[first : min(known, first + length)] = True
+    return np.flatnonzero(chosen[when])
 
 
 def _candidate(column: pl.Series) -> _Candidate | None:
@@ -143,7 +150,7 @@ def _candidate(column: pl.Series) -> _Candidate | None:
     else:
         return None
     if not textual:
-        whole = as_text(probe).str.strip_chars().str.contains(r"^\d+(?:\.0)?$").mean() >= 0.9  # type: ignore[operator]
+        whole = as_text(probe).str.strip_chars().str.contains(r"^\d+(?:\.0)?$").mean() >= 0.7  # type: ignore[operator]
         measured = any(name in kind for kind in (words.AMOUNT, words.COUNT, words.AVERAGE, words.QUANTITY))
         if measured and name not in words.CODE or not (whole or words.ENTITY.is_all_of(name) or name in words.CODE):
             return None

@@ -82,7 +82,7 @@ def match_ids(given: pl.Series, entities: pl.Series, escaped: bool = False) -> t
     places = pl.repeat(None, len(given), dtype=pl.Int64, eager=True)
     if entities.is_empty():
         return places.fill_null(-1).to_numpy(), []
-    cleaned, numbers = clean_ids(entities), pl.int_range(len(entities), eager=True)
+    cleaned, numbers = unescaped(clean_ids(entities)), pl.int_range(len(entities), eager=True)
     bare = unescaped(written)
     attempts = [
         (bare if escaped else written, entities),

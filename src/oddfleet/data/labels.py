@@ -79,6 +79,8 @@ def _as_table(labels: Any, known: pl.Series, options: FileOptions) -> Table:
         is_row = (match_ids(header, known, True)[0] >= 0).any() or (
             table.frame.width == 1 and header.str.contains(r"\d").any()
         )
+        if table.frame.is_empty() and len(header) > 2 and (match_ids(header, known, True)[0] >= 0).mean() > 0.5:
+            return replace(table, frame=header.to_frame("entity"))
         if is_row and table.written and options.header is None:
             names = ["" if UNNAMED.fullmatch(name) else name for name in table.frame.columns]
             first = pl.DataFrame([names], [f"column {n}" for n in range(1, len(names) + 1)], orient="row")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from oddfleet.data.options import FileOptions
 from oddfleet.data.text import NO_VALUE, is_text, nulled
 from oddfleet.errors import InputError
 
+PLAIN_WHOLE = r"^(?:0|-?[1-9][0-9]{0,14})$"
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|(?:EUR|USD|GBP|CHF|RUB|CNY|RMB|JPY|INR|BRL|PLN|SEK|NOK|DKK|CZK|CAD|AUD|Fr|kr|Rs)\.?)"
 _UNIT = rf"{_CURRENCY}|%|[kKMG]?Wh?|kwh|kg|m3|°[CF]?|元|円|zł|руб\.?|р\.| \p{{L}}[\p{{L}}\d/·*.]{{0,7}}"
 _CELL = (
@@ -21,6 +23,8 @@ _CELL = (
 # Thousands come in threes, or in India's twos and a three.
 _WITH_POINT = r"^(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?$"
 _WITH_COMMA = r"^(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?$"
+# Accountants' zero: a currency sign and a dash.
+_NOUGHT = r"^(\p{Sc}) *-$|^- *(\p{Sc})$"
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
@@ -37,7 +41,9 @@ def parse_numbers(column: pl.Series, options: FileOptions | None = None) -> pl.S
     return found.values if found else None
 
 
-def read_numbers(column: pl.Series, decimal: str | None, hint: str | None = ".", least: float = 0.9) -> Numbers | None:
+def read_numbers(
+    column: pl.Series, decimal: str | None, hint: str | None = "usual", least: float = 0.9
+) -> Numbers | None:
     """Read a column if at least the share `least` of its cells are numbers.
 
     Only cells such as 1,234 depend on the decimal mark. It is `decimal`, else what the column's other cells show, else
@@ -50,6 +56,8 @@ def read_numbers(column: pl.Series, decimal: str | None, hint: str | None = ".",
     column = column.cast(pl.String)
     probe = spread(column, 60)
     if probe.cast(pl.Float64, strict=False).has_nulls():
+        if not probe.str.contains(r"\d").any() and not probe.str.contains(NO_VALUE).all():
+            return None
         cells = _split(probe).filter(~pl.col("missing"))
         if len(cells) and cells["valid"].mean() < least / 2:  # type: ignore[operator]
             return None
@@ -60,9 +68,13 @@ def read_numbers(column: pl.Series, decimal: str | None, hint: str | None = ".",
 
 def decimal_hint(columns: Iterable[pl.Series], separator: str | None) -> str | None:
     """What a table as a whole says about its decimal mark."""
-    probes = [spread(column, 200) for column in columns if column.dtype == pl.String]
-    text = pl.concat([pl.Series(dtype=pl.String), *(probe.alias("") for probe in probes[:200])])
-    shown = _marks_shown(_split(text.filter(text.str.contains(r"\d[.,]\d"))))
+    probes = [spread(column, 200) for column in islice((one for one in columns if one.dtype == pl.String), 200)]
+    text = pl.concat([pl.Series(dtype=pl.String), *(probe.alias("") for probe in probes)])
+    text = text.filter(text.str.contains(r"\d[.,]\d"))
+    if not text.cast(pl.Float64, strict=False).has_nulls():
+        shown = ["."] if shows_point(text) else []
+    else:
+        shown = _marks_shown(_split(text))
     if len(shown) == 1:
         return shown[0]
     return None if separator == ";" else "usual"
@@ -82,8 +94,12 @@ def _plain(column: pl.Series, probe: pl.Series, decimal: str | None) -> pl.Serie
 
 
 def shows_point(text: pl.Series) -> bool:
-    """Does some plain number have a point that cannot be a thousands mark?"""
-    return bool((text.str.contains(".", literal=True) & ~text.str.contains(_EITHER)).any())
+    return bool(with_decimal_point(text).any())
+
+
+def with_decimal_point(text: pl.Series) -> pl.Series:
+    """Which plain numbers have a point that cannot be a thousands mark?"""
+    return text.str.contains(".", literal=True) & ~text.str.contains(_EITHER)
 
 
 def _split(text: pl.Series) -> pl.DataFrame:
@@ -91,7 +107,7 @@ def _split(text: pl.Series) -> pl.DataFrame:
     digits = pl.col("digits")
     return (
         text.to_frame("text")
-        .with_columns(cleaned=cleaned.str.strip_chars().str.strip_prefix("'"))
+        .with_columns(cleaned=cleaned.str.strip_chars().str.strip_prefix("'").str.replace(_NOUGHT, "${1}0${2}"))
         .with_columns(pl.col("cleaned").str.extract_groups(_CELL).struct.unnest())
         .with_columns(
             missing=pl.col("cleaned").str.contains(NO_VALUE).fill_null(True),

@@ -12,7 +12,7 @@ import polars as pl
 
 from oddfleet.data import limits, words
 from oddfleet.data.calendar import Calendar
-from oddfleet.data.distinct import distinct
+from oddfleet.data.distinct import blocks, distinct
 from oddfleet.data.exempt import exempt_mask, read_events
 from oddfleet.data.filling import Places, fill
 from oddfleet.data.ids import entity_codes, row_ids
@@ -137,8 +137,8 @@ def partition_panel(frame: pl.DataFrame, layout: Layout, calendar: Calendar, kno
 
 def _counts(when: np.ndarray, size: int) -> np.ndarray:
     counts = np.zeros(size, np.int64)
-    for start in range(0, len(when), 1 << 20):
-        counts += np.bincount(when[start : start + (1 << 20)], minlength=size)
+    for block in blocks(len(when)):
+        counts += np.bincount(when[block], minlength=size)
     return counts
 
 

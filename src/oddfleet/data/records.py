@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data import limits
-from oddfleet.data.grid import Cells, distinct_names
+from oddfleet.data.grid import PATTERN, Cells, distinct_names
 from oddfleet.data.notes import first_line, listed
 from oddfleet.data.sources import Source
 from oddfleet.errors import InputError
@@ -104,6 +104,9 @@ def _from_pandas_column(column: Any) -> pl.Series:
 
 def _flat(frame: pl.DataFrame) -> Cells:
     limits.check_columns(frame.width)
+    if any(PATTERN.fullmatch(name) for name in frame.columns):
+        frame = frame.clone()
+        frame.columns = distinct_names(frame.columns)
     while nested := [name for name, dtype in frame.schema.items() if dtype == pl.Struct]:
         frame = frame.unnest(nested, separator=".")
     unusable = [name for name, dtype in frame.schema.items() if dtype.is_nested() or dtype in (pl.Object, pl.Binary)]

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from oddfleet.data.distinct import any_repeated, combined, distinct, ordered_sums
+from oddfleet.data.distinct import any_repeated, distinct, ordered_sums
 from oddfleet.data.layout import ENTITY, OFFSET, PART, TIME, Layout
 from oddfleet.data.notes import counted, quoted
 from oddfleet.data.rows import own_columns
@@ -41,7 +41,7 @@ def find_repeats(sample: pl.DataFrame, channels: tuple[str, ...], events: bool) 
 def has_repeats(frame: pl.DataFrame) -> bool:
     times, when = distinct(frame[TIME])
     entities = frame[ENTITY].to_physical().to_numpy()
-    return any_repeated(combined(entities, when, len(times)), (int(entities.max(initial=0)) + 1) * len(times))
+    return any_repeated(entities, when, len(times))
 
 
 def without_copies(frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:

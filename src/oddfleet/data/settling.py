@@ -44,18 +44,17 @@ def settle_layout(rows: Rows, shape: Shape, options: ReadOptions) -> tuple[Layou
             raise InputError(f"--step is {own}, but the readings are {found} apart; leave it out, or give a longer one")
         own = found
 
+    group = _group_column(rows, options)
     roles = find_roles(
         rows,
         sample,
         shape,
         replace(options, values=None) if lines else options,
         set(line_columns(lines)) if lines else set(),
+        group,
     )
     notes = list(roles.notes)
-    group = _group_column(rows, options)
     attributes = tuple(dict.fromkeys([*roles.attributes, *([group] if group else [])]))
-    if group:
-        notes = [note for note in notes if not note.startswith(f"Left out {quoted(group)}:")]
     if lines:
         additive = line_channels(lines)
         layout = Layout(

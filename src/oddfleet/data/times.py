@@ -127,6 +127,7 @@ def _from_iso(column: pl.Series, example: str) -> pl.Series | None:
 
 def _parts(texts: pl.Series, pattern: str) -> pl.DataFrame:
     cleaned = texts.str.normalize("NFKC").str.to_lowercase().str.strip_chars().str.strip_prefix("'")
+    cleaned = cleaned.str.replace(r"^(\d{8})[t ](\d\d)(\d\d)(\d\d)", "$1 $2:$3:$4")
     return cleaned.str.extract_groups(pattern).struct.unnest()
 
 
