@@ -1,4 +1,4 @@
-"""The matrix profile, all-pairs DTW and Baum-Welch, beside stumpy, pyscamp (if installed), dtaidistance and hmmlearn."""
+"""The matrix profile, all-pairs DTW and Baum-Welch, beside stumpy, dtaidistance, hmmlearn and any pyscamp."""
 
 from copy import deepcopy
 from importlib.util import find_spec

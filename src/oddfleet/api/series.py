@@ -31,20 +31,27 @@ class SeriesScan:
     notes: tuple[str, ...]
     """What was read and found."""
     _series: Series = field(repr=False)
+    _expected: np.ndarray = field(repr=False)
 
     def to_html(self) -> str:
         """The report, as one page that needs no network."""
         from oddfleet.report.series import series_report
 
-        return series_report(self._series, self.scores, self.events, self.notes)
+        return series_report(self._series, self._expected, self.scores, self.events, self.notes)
 
     def save(self, out: str | os.PathLike[str], format: str = "csv") -> list[Path]:
         """Write `scores`, `events` and `report.html` into the folder `out`, and return their paths."""
         paths = [Path(out) / name for name in (f"scores.{format}", f"events.{format}", "report.html")]
+        page = self.to_html()
         write_frame(self.scores, paths[0])
         write_frame(self.events, paths[1])
-        write_text(self.to_html(), paths[2])
+        write_text(page, paths[2])
         return paths
+
+    def _repr_html_(self) -> str:
+        from oddfleet.report.page import in_notebook
+
+        return in_notebook(self.to_html())
 
 
 def scan_series(
@@ -82,10 +89,15 @@ def scan_series(
     notes = [*series.notes, f"The period is {period:,} steps." if period else "No period was found."]
     if labels is not None or detector in WINDOWED:
         notes.append(f"The window is {window:,} steps.")
+        if labels is None and len(channels[0]) < 14 * window:
+            notes.append("Too few such windows fit to tell the noise, so expect no events; a shorter --window helps.")
     scores = np.where(np.isnan(series.readings).all(axis=0), np.nan, findings.scores)
     by_row = pl.Series("score", np.where(series.steps >= 0, scores[series.steps], np.nan), nan_to_null=True)
-    events = _events(series, channels, find_stretches(channels, findings.alarms), scores)
-    return SeriesScan(pl.DataFrame([series.rows.times, by_row]), events, tuple(notes), series)
+    stretches, expected = find_stretches(channels, findings.alarms), np.full(series.readings.shape, np.nan)
+    for stretch in stretches:
+        expected[stretch.channel, stretch.start : stretch.stop] = stretch.expectation.course
+    events = _events(series, channels, stretches, scores)
+    return SeriesScan(pl.DataFrame([series.rows.times, by_row]), events, tuple(notes), series, expected)
 
 
 def _check_choices(detector: str, window: int | None, labels: Any, classifier: str | None) -> None:

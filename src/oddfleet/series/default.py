@@ -67,28 +67,33 @@ def find_oddities(channels: Sequence[Channel], seed: int = 0) -> Findings:
         else:
             views = [likeness_view(channel, aspect, window, seed) for channel in channels]
         scores = over_channels(views, length, train)
-        return scores.astype(np.float32), _trust(scores[train:], window), alarms_of(views)
+        return scores.astype(np.float32), _trust(np.nan_to_num(scores[train:]), window), alarms_of(views)
 
     looks = map_threads(look, _plans(channels))
-    scores = np.zeros(length)
+    scores, heard = np.zeros(length), np.zeros(length)
     for own, trust, _ in looks:
-        scores += own * (trust / sum(trust for _, trust, _ in looks))
+        scores += trust * np.nan_to_num(own)
+        heard += trust * ~np.isnan(own)
+    # Beside a gap the longer windows are silent. The others then count for more, but not without bound.
+    scores /= np.maximum(heard, sum(trust for _, trust, _ in looks) / 3 or 1)
     lasting = _lasting(channels)
     return Findings(scores + lasting.scores, [alarm for *_, alarms in looks for alarm in alarms] + lasting.alarms)
 
 
 def over_channels(views: Sequence[View], length: int, train: int) -> np.ndarray:
-    """One score a step, about 0 where ordinary. Every channel has the same say, however spiky it is."""
+    """One score a step: about 0 where ordinary, NaN where unjudged. Each channel has the same say, however spiky."""
     if len(views) == 1:
         scores = views[0].by_step(length)
     else:
-        scores = np.zeros(length)
+        scores, judged = np.zeros(length), np.zeros(length, bool)
         for view in views:
-            away = _above_usual(view.by_step(length), train)
+            own = view.by_step(length)
+            judged |= ~np.isnan(own)
+            away = _above_usual(own, train)
             scores += (np.maximum(away, 0) / (away.std() + 1e-6)) ** 2
-        scores = np.sqrt(scores)
+        scores = np.where(judged, np.sqrt(scores), np.nan)
     away = _above_usual(scores, train)
-    return away / (np.abs(away).mean() + 1e-6)
+    return np.where(np.isnan(scores), np.nan, away / (np.abs(away).mean() + 1e-6))
 
 
 def _above_usual(scores: np.ndarray, train: int) -> np.ndarray:

@@ -27,6 +27,9 @@ def seasonal_course(values: np.ndarray, period: int) -> np.ndarray:
     whole = min(len(values) // period, CYCLES)
     first = np.array([np.median(np.delete(cycles[: whole + 1], cycle, axis=0), axis=0) for cycle in range(whole)])
     later = np.median(sliding_window_view(cycles, whole, axis=0)[:-1], axis=2)
+    if period > 4 and len(later):  # Under a trend the later forecasts all lag alike, and so must the first.
+        lag = np.median((cycles[whole:] - later).ravel()[: max(len(values) - whole * period, 1)])
+        first += np.median(cycles[:whole] - first, axis=1, keepdims=True) - lag
     return np.concatenate([first, later]).ravel()[: len(values)]
 
 
@@ -64,9 +67,8 @@ def arima_errors(channel: Channel) -> np.ndarray:
         from statsmodels.tsa.arima.model import ARIMA
     except ImportError as error:
         raise InputError("--detector arima needs statsmodels: run pip install 'oddfleet[arima]'") from error
-    rest = np.where(channel.missing, np.nan, _deseasoned(channel))
-    ordinary = rest[: channel.train or None]
-    ordinary = ordinary[~np.isnan(ordinary)][-_ARIMA_ROWS:]
+    rest = _deseasoned(channel)
+    ordinary = rest[: channel.train or None][~channel.missing[: channel.train or None]][-_ARIMA_ROWS:]
     if ordinary.std() < LEAST_DIFFERENCE:
         return _judged(rest - np.median(ordinary), channel, 0)
     with warnings.catch_warnings():
@@ -142,7 +144,7 @@ def _judged(errors: np.ndarray, channel: Channel, memory: int) -> np.ndarray:
     """No verdict on a gap, nor on the first `memory` readings of the series or after a long gap."""
     blind = np.convolve(np.concatenate([[True] * 3, channel.missing]), np.ones(3), "valid")[:-1] == 3
     blind = np.convolve(blind, np.ones(memory))[: len(channel)] > 0 if memory else False
-    return np.where(channel.missing | blind, np.nan, errors)
+    return np.where(channel.missing | blind, np.nan, np.clip(errors, -1e6, 1e6))
 
 
 @kernel

@@ -7,13 +7,12 @@ import numpy as np
 
 from oddfleet.detectors import DETECTORS
 from oddfleet.errors import InputError
-from oddfleet.parallel import map_threads
 from oddfleet.series.channel import Channel, View
 from oddfleet.series.default import Findings, alarms_of, find_oddities, over_channels, stuck_alarms
 from oddfleet.series.events import ANY_CHANNEL
 from oddfleet.series.forecasts import FORECASTS
 from oddfleet.series.gaps import sound_windows
-from oddfleet.series.hmm import train_hmm
+from oddfleet.series.hmm import Discrete, train_hmm
 from oddfleet.series.likeness import spread_out
 from oddfleet.series.matrix_profile import matrix_profile
 from oddfleet.series.views import least_difference, residual_view, view_limit
@@ -26,7 +25,7 @@ SERIES_DETECTORS = ("default", *_PROFILES, *FORECASTS, *_MODELS, *_ON_ROWS)
 WINDOWED = (*_PROFILES, *_ON_ROWS)
 
 MOST_PAIRS = 10**11
-_STATES, _SYMBOLS, _PIECE, _PIECES = 8, 16, 256, 256
+_STATES, _SYMBOLS, _PIECE, _PIECES = 8, 20, 256, 256
 
 
 def run_detector(name: str, channels: Sequence[Channel], window: int, seed: int) -> Findings:
@@ -37,13 +36,7 @@ def run_detector(name: str, channels: Sequence[Channel], window: int, seed: int)
     if name in _PROFILES:
         looks = [[_profile_view(channel, _PROFILES[name], window) for channel in channels]]
     else:
-        measure = FORECASTS.get(name) or (lambda channel: _surprises(channel, _MODELS[name], seed))
-        errors = map_threads(measure, channels) if name != "arima" else list(map(measure, channels))
-        pairs = list(zip(channels, errors, strict=True))
-        looks = [
-            [residual_view(channel, name, own, span, 1) for channel, own in pairs]
-            for span in (1, 16)[: 1 + (len(errors[0]) >= 64)]
-        ]
+        looks = _error_views(name, channels, seed)
     length, train = len(channels[0]), channels[0].train
     scores = looks[0][0].by_step(length) if len(channels) == 1 else over_channels(looks[0], length, train)
     return Findings(scores, [alarm for views in looks for alarm in alarms_of(views)] + stuck_alarms(channels))
@@ -56,6 +49,14 @@ def run_classifier(name: str, channels: Sequence[Channel], window: int, labels: 
 def _joint(channels: Sequence[Channel], view: View) -> Findings:
     alarms = [replace(alarm, channel=ANY_CHANNEL if len(channels) > 1 else 0) for alarm in alarms_of([view])]
     return Findings(view.by_step(len(channels[0])), alarms + stuck_alarms(channels))
+
+
+def _error_views(name: str, channels: Sequence[Channel], seed: int) -> list[list[View]]:
+    """Single errors, and runs of them. Fitted waves drift away from any stretch, so theirs go by the whole series."""
+    measure = FORECASTS.get(name) or (lambda channel: _surprises(channel, _MODELS[name], seed))
+    pairs = [(replace(each, train=0) if name == "spectral" else each, measure(each)) for each in channels]
+    windows = (1, 16) if len(channels[0]) >= 64 else (1,)
+    return [[residual_view(channel, name, errors, window, 1) for channel, errors in pairs] for window in windows]
 
 
 def _profile_view(channel: Channel, distance: str, window: int) -> View:
@@ -85,12 +86,17 @@ def _profile_view(channel: Channel, distance: str, window: int) -> View:
 def _surprises(channel: Channel, emissions: str, seed: int) -> np.ndarray:
     """Each step's surprise under a hidden Markov model, as a normal deviate: the root of twice its excess."""
     readings, ordinary = np.where(channel.missing, np.nan, channel.values), channel.train or len(channel)
+    low, high = np.nanquantile(readings[:ordinary], [0.005, 0.995])
+    margin = max(high - low, 1e-3) / 3
+    wild = (readings < low - margin) | (readings > high + margin)  # These would get a state of their own.
     if emissions == "discrete":
-        low, high = np.nanquantile(readings[:ordinary], [0.005, 0.995])
-        width = max(high - low, 1e-3) / (_SYMBOLS - 4)
-        readings = np.clip(np.floor((readings - low) / width) + 2, 0, _SYMBOLS - 1)
-    pieces = spread_out(np.arange(0, ordinary, _PIECE), _PIECES, seed)
-    sequences = [readings[start : min(start + _PIECE, ordinary)] for start in pieces]
-    model = train_hmm(sequences, min(_STATES, ordinary // 50 + 2), emissions=emissions)
+        readings = np.clip(np.floor((readings - low + margin) / (5 * margin) * _SYMBOLS), 0, _SYMBOLS - 1)
+    tame = np.where(wild, np.nan, readings)[:ordinary]
+    pieces = [tame[start : start + _PIECE] for start in spread_out(np.arange(0, ordinary, _PIECE), _PIECES, seed)]
+    model = train_hmm(pieces, min(_STATES, ordinary // 50 + 2), emissions=emissions)
+    if isinstance(model.emissions, Discrete):  # Symbols are ranges, so one that was not seen is as rare as it is far.
+        apart = np.abs(np.arange(model.emissions.chances.shape[1])[:, None] - np.arange(_SYMBOLS))
+        blurred = model.emissions.chances @ 0.02**apart
+        model = replace(model, emissions=Discrete(blurred / blurred.sum(axis=1, keepdims=True)))
     surprise = model.step_scores([readings])[0]
     return np.sqrt(2 * (surprise - np.nanmin(surprise)))

@@ -106,7 +106,7 @@ class StreamChannel:
             "stuck": (self.still + 0.5) / self._stuck if self.still >= self._stuck else 0.0,
         }
         aspect = "stuck" if scores["stuck"] else max(scores, key=scores.__getitem__)
-        return Verdict(max(scores.values()), aspect, expected)
+        return Verdict(float(max(scores.values())), aspect, expected)
 
     def _season(self) -> float:
         if not self._period:

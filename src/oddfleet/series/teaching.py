@@ -1,6 +1,7 @@
 """What the user knows about a series: a clean training stretch, and labelled stretches."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime
 from numbers import Integral, Real
@@ -83,10 +84,8 @@ def _moments(column: pl.Series, series: Series, options: FileOptions) -> np.ndar
         numbers = None if column.dtype.is_temporal() else parse_numbers(column, options)
         return None if numbers is None else as_numbers(numbers)
     if column.dtype == pl.String:
-        try:  # ISO dates are understood whatever the format of the file.
+        with suppress(ValueError, TypeError):  # ISO dates are understood whatever the format of the file.
             column = pl.Series(column.name, [datetime.fromisoformat(cell) for cell in column])
-        except (ValueError, TypeError):
-            pass
     times = parse_times(column, options)
     return None if times is None else as_numbers(times)
 

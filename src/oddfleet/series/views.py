@@ -18,7 +18,7 @@ FITTED_ROWS = 20_000
 _TRAINED = ("swing", "texture")
 # Dozens of views each get a chance to be wrong, so each needs a margin. A course raises no alarm at all: every new
 # high of a wandering series is a course never seen.
-_MARGIN = {"course": np.inf, "swing": 1.3, "shape": 1.3, "texture": 1.8}
+_MARGIN = {"swing": 1.3, "shape": 1.3, "texture": 1.8}
 _LEAST = {"shape": 0.25, "texture": 0.4}
 
 
@@ -35,9 +35,10 @@ def likeness_view(channel: Channel, aspect: str, window: int, seed: int) -> View
     likeness = Likeness.learn(aspect, window, channel.values, known, channel.period, seed)
     oddness[sound[starts]] = likeness.distances(channel.values, starts[sound[starts]])
     noise = max(view_limit(channel, window, starts, oddness, trained), likeness.jitter)
+    # Many gaps may have left no example of some phase of the cycle.
+    if aspect not in _MARGIN or 2 * len(known) < (channel.train if trained else len(channel)) - window:
+        return View(aspect, window, starts, oddness, np.inf)
     limit = max(_MARGIN[aspect] * noise, least_difference(channel, aspect, window))
-    if 2 * len(known) < (channel.train if trained else len(channel)) - window:
-        limit = np.inf  # Gaps may have left no example of some phase of the cycle.
     return View(aspect, window, starts, oddness, limit)
 
 
@@ -49,11 +50,12 @@ def least_difference(channel: Channel, aspect: str, window: int) -> float:
 
 
 def view_limit(channel: Channel, window: int, starts: np.ndarray, oddness: np.ndarray, trained: bool) -> float:
-    """The noise limit of windows at even `starts`: from the training stretch if `trained`, else from them all."""
+    """The noise limit of windows at even `starts`: from the training stretch if `trained` and it is long enough."""
     ordinary = oddness[starts + window <= channel.train] if trained else oddness
     stride = starts[1] - starts[0] if len(starts) > 1 else 1
     block = block_length(len(ordinary) * stride, window, channel.period)
-    return noise_limit(ordinary, -(-block // stride), len(oddness))
+    limit = noise_limit(ordinary, -(-block // stride), len(oddness))
+    return view_limit(channel, window, starts, oddness, False) if trained and limit == np.inf else limit
 
 
 def residual_view(channel: Channel, aspect: str, residuals: np.ndarray, window: int, reach: int = 0) -> View:
