@@ -12,7 +12,7 @@ from oddfleet.detectors.sampling import column_spans, sample_rows
 from oddfleet.parallel import map_chunks
 
 _CHUNK_CELLS = 1 << 18
-_FENCE = 5
+_FENCE = 9
 
 
 class Detector(OutlierMixin, BaseEstimator):
@@ -98,10 +98,10 @@ class Detector(OutlierMixin, BaseEstimator):
     def _remember(self, rows: np.ndarray, scores: np.ndarray | None = None) -> None:
         self.training_scores_ = scores = self._score_rows(rows) if scores is None else scores
         self.limits_ = column_spans(rows)
-        middle, high, top = np.quantile(scores, [0.5, 0.9, 1])
+        middle, high, top = np.quantile(scores, [0.5, 0.8, 1])
         self.reach_ = top - middle or 1.0
         margin = 1e-9 * (self.reach_ + abs(top))
-        fence = high + _FENCE * (high - middle) + margin
+        fence = high + _FENCE * (high - middle if high - middle > margin else scores.std()) + margin
         is_alone = (scores > top - margin).sum() <= 1 + len(scores) // 100 and top > middle
         self.offset_ = -min(fence, top - margin if is_alone else top + margin)
 

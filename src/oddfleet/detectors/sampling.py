@@ -24,11 +24,16 @@ def column_spans(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.where(low <= high, low, 0), np.where(low <= high, high, 0)
 
 
-def content_order(rows: np.ndarray) -> np.ndarray:
-    """Positions that sort the rows by a fixed mix of their rescaled columns. Equal rows end up side by side."""
+def content_mix(rows: np.ndarray) -> np.ndarray:
+    """A number for each row, from a fixed mix of its rescaled columns. Equal rows get the same."""
     low, high = column_spans(rows)
     weights = (1 + uniforms(rows.shape[1], 0)) / np.where(high > low, high - low, 1.0)
-    mixed = np.concatenate(map_chunks(lambda part: _mixed(rows[part], low, weights), len(rows), _CHUNK))
+    return np.concatenate(map_chunks(lambda part: _mixed(rows[part], low, weights), len(rows), _CHUNK))
+
+
+def content_order(rows: np.ndarray) -> np.ndarray:
+    """Positions that sort the rows by their `content_mix`."""
+    mixed = content_mix(rows)
     order = np.argsort(mixed)
     tied = np.flatnonzero(np.diff(mixed[order]) == 0)
     if _any_differ(rows, order[tied], order[tied + 1]):  # One huge value can flatten the rest of its column.

@@ -1,0 +1,86 @@
+"""The report of a table's scan."""
+
+from collections import Counter
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from oddfleet.detectors.columns import Column
+from oddfleet.report.page import render_page
+from oddfleet.table.reasons import texts, worth_telling
+from oddfleet.table.run import TableRun
+
+CASES = 100
+_VALUES_SHOWN = 40
+_BARS = 30
+_BAR_HEIGHT = 26
+
+
+def render_table(run: TableRun, cases: int = CASES) -> str:
+    """The whole of report.html, with the first `cases` rows of the ranking."""
+    ranking, columns, blame = run.ranking, run.table.columns, run.findings.blame
+    rows, flagged = run.table.rows[: len(ranking)], ranking.filter("flagged")
+    told = worth_telling(rows, blame)
+    spread = cache(lambda place: _Spread(run.table.rows[:, place], columns[place]))
+    shown = np.arange(min(len(columns), _VALUES_SHOWN))
+
+    def case(entry: dict[str, Any]) -> dict[str, Any]:
+        row = entry["row"]
+        causes = zip(blame.columns[row, told[row]], blame.expected[row, told[row]], strict=True)
+        values = zip(columns, texts(columns, shown, rows[row, shown]), strict=False)
+        return {
+            "entry": entry,
+            "causes": [spread(place).picture(rows[row, place], expected) for place, expected in causes],
+            "cells": [(column.name, text) for column, text in values],
+        }
+
+    leading = (flagged if len(flagged) else ranking.head(cases))["row"].to_numpy()
+    blamed = Counter(blame.columns[leading][told[leading]].tolist()).most_common(8)
+    scores = run.findings.scores
+    counts, edges = np.histogram(
+        scores, 60, (scores.min(), max(scores.max(), scores.min() + 1e-3 * (1 + abs(scores.min()))))
+    )
+    return render_page(
+        "table.html",
+        title=f"{len(flagged):,} of {len(ranking):,} rows {'is' if len(flagged) == 1 else 'are'} flagged",
+        data={"edges": edges, "counts": counts, "cut": flagged["score"].min()},
+        scripts=["table.js"],
+        styles=["table.css"],
+        run=run,
+        flagged=len(flagged),
+        leading=len(leading),
+        blamed=[(columns[place].name, count) for place, count in blamed],
+        cases=[case(entry) for entry in ranking.head(cases).to_dicts()],
+        hidden_columns=len(columns) - len(shown),
+    )
+
+
+class _Spread:
+    """A column's values as a small bar chart: a histogram, or its categories from the commonest down."""
+
+    def __init__(self, values: np.ndarray, column: Column) -> None:
+        present, self.column = values[~np.isnan(values)], column
+        self.low, self.high = (present.min(), present.max()) if len(present) else (0, 0)
+        self.bars = min(len(column.categories), _BARS) or _BARS
+        counts = np.bincount(self._bar(present), minlength=self.bars)
+        # By the square root, so that a few rows show beside thousands.
+        self.heights = np.ceil(_BAR_HEIGHT * np.sqrt(counts / max(counts.max(), 1))).astype(int).tolist()
+
+    def picture(self, seen: float, expected: float) -> dict[str, Any]:
+        low, high = (
+            ("common", "rare") if self.column.categories else self.column.texts(np.array([self.low, self.high]), 3)
+        )
+        marks = {"seen": seen, "expected": expected}
+        return {
+            "name": self.column.name,
+            "heights": self.heights,
+            "ends": (low, high),
+            "marks": {
+                mark: (self._bar(np.array(value)) + 0.5) / self.bars for mark, value in marks.items() if value == value
+            },
+        }
+
+    def _bar(self, values: np.ndarray) -> np.ndarray:
+        places = values if self.column.categories else (values - self.low) / (self.high - self.low or 1) * self.bars
+        return places.clip(0, self.bars - 1).astype(int)

@@ -1,0 +1,1 @@
+"""The row job: which rows of a table are odd, and why."""

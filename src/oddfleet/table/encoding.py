@@ -1,0 +1,96 @@
+"""A typed table as one array of numbers, with what each column of it stands for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from oddfleet.data.notes import counted, listed
+from oddfleet.data.text import as_text
+from oddfleet.detectors.columns import DAY, Column
+from oddfleet.detectors.sampling import content_mix
+from oddfleet.table.roles import Roles
+
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_INDICATORS = 12
+
+
+@dataclass(frozen=True)
+class Encoded:
+    rows: np.ndarray
+    """NaN is missing. Categories are numbered from the commonest down."""
+    columns: tuple[Column, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def categorical(self) -> tuple[int, ...]:
+        return tuple(place for place, column in enumerate(self.columns) if column.kind == "category")
+
+    def as_numbers(self, rows: np.ndarray) -> np.ndarray:
+        """For methods that know no categories: a 0 or 1 for each of the commonest, and how rare the others are."""
+        if not (categorical := self.categorical):
+            return rows
+        parts = [np.delete(rows, categorical, axis=1)]
+        for place in categorical:
+            count, codes = len(self.columns[place].categories), rows[:, place]
+            parts.append(codes[:, None] == np.arange(1 if count <= 2 else min(count, _INDICATORS)))
+            if count > _INDICATORS:
+                parts.append(np.log1p(np.nan_to_num(codes, nan=count))[:, None])
+        return np.hstack(parts)
+
+
+def encode(frame: pl.DataFrame, roles: Roles, dated: bool = True) -> Encoded:
+    """A time gives its weekday, its time of day and, if `dated`, its place in the calendar."""
+    parts = [part for name in roles.scored for part in _parts(frame[name], name in roles.categorical, dated)]
+    columns = [column for column, _ in parts]
+    numbers = pl.DataFrame([values.cast(pl.Float64).alias(str(place)) for place, (_, values) in enumerate(parts)])
+    rows = numbers.to_numpy(order="c", writable=True)
+    notes = []
+    if (infinite := np.isinf(rows)).any():
+        rows[infinite] = np.nan
+        names = [columns[place].name for place in np.flatnonzero(infinite.any(axis=0))]
+        notes.append(f"Took {counted(int(infinite.sum()), 'infinite value')} as missing, in {listed(names)}.")
+    return Encoded(rows, tuple(_renumbered(rows, columns)), tuple(notes))
+
+
+def _parts(values: pl.Series, is_code: bool, dated: bool) -> Iterator[tuple[Column, pl.Series]]:
+    name, kind = values.name, values.dtype
+    if is_code or not (kind.is_numeric() or kind.is_temporal()):
+        texts = as_text(values.fill_nan(None) if kind.is_float() else values)
+        names = texts.unique().drop_nulls().sort()
+        yield Column(name, "category", tuple(names)), texts.cast(pl.Enum(names)).to_physical()
+    elif kind.is_numeric():
+        yield Column(name), values
+    elif kind == pl.Duration:
+        yield Column(f"{name} (seconds)"), values.dt.total_microseconds().cast(pl.Float64) / 1e6
+    elif kind == pl.Time:
+        yield Column(name, "clock"), values.cast(pl.Int64) / 3.6e12
+    else:
+        seconds = values.cast(pl.Datetime("ms")) if kind == pl.Date else values.dt.replace_time_zone(None)
+        seconds = seconds.dt.epoch("ms") / 1000
+        has_clock = bool((seconds % DAY != 0).any())
+        if dated:
+            yield Column(name, "moment" if has_clock else "date"), seconds / DAY
+        yield Column(f"weekday of {name}", "category", _WEEKDAYS), values.dt.weekday() - 1
+        if has_clock:
+            yield Column(f"time of {name}", "clock"), seconds % DAY / 3600
+
+
+def _renumbered(rows: np.ndarray, columns: list[Column]) -> Iterator[Column]:
+    """Number the categories, in place, by how common they are and what their rows hold: never by their names."""
+    codes = {
+        place: np.nan_to_num(rows[:, place], nan=len(column.categories)).astype(np.int32)
+        for place, column in enumerate(columns)
+        if column.kind == "category"
+    }
+    counts = {place: np.bincount(own, minlength=len(columns[place].categories) + 1) for place, own in codes.items()}
+    for place, own in codes.items():
+        rows[:, place] = counts[place][own]
+    company = np.unique(content_mix(rows), return_inverse=True)[1] if codes else None
+    for place, column in enumerate(columns):
+        if place in codes:
+            order = np.lexsort((np.bincount(codes[place], company, len(counts[place]))[:-1], -counts[place][:-1]))
+            rows[:, place] = np.append(np.argsort(order), np.nan)[codes[place]]
+            column = replace(column, categories=tuple(column.categories[code] for code in order))
+        yield column
