@@ -13,7 +13,7 @@ from oddfleet.report.page import render_page, to_json
 CASES = 100
 CASES_BYTES = 4_200_000
 """What the default number of cases may take, so that the whole file stays under 5 MB."""
-SCRIPTS = ("fleet_words.js", "fleet_plots.js", "fleet_heat.js", "fleet_list.js", "fleet_case.js", "fleet_overview.js")
+SCRIPTS = tuple(f"fleet_{part}.js" for part in ("words", "plots", "heat", "list", "case", "overview", "views"))
 _READINGS_AT_ONCE = 2_000_000
 
 
@@ -46,7 +46,7 @@ def render_fleet(run: Run, cases: int | None = CASES) -> str:
         "fleet.html",
         title=f"{scores['flagged']:,} of {len(run.blind):,} entities flagged",
         data={"fleet": fleet_of(run, sample), "scores": scores, "rows": rows},
-        scripts=[*SCRIPTS, "fleet_views.js", "fleet_report.js"],
+        scripts=[*SCRIPTS, "fleet_report.js"],
         styles=["fleet.css"],
         rows=rows,
     )

@@ -12,7 +12,7 @@ from oddfleet.fleet.run import Run
 from oddfleet.fleet.status import ACTIVE
 from oddfleet.report.fleet_heat import HeatLayout
 from oddfleet.report.fleet_sample import Sample, main_by_step, ordinary_steps
-from oddfleet.report.packing import coarse, exact, mean_along, means, stretch_of
+from oddfleet.report.packing import coarse, exact, mean_along, means, stretch_of, whole_means
 
 MOST_CHARTS = 12
 MOST_ATTRIBUTES = 12
@@ -53,7 +53,7 @@ class Close:
         if signal < len(self.plan.additive) and self.plan.additive[signal]:
             observed = np.where(due & self.inside[at], np.nan_to_num(observed), observed)
             due &= (np.abs(observed) > 0) | (self.cases.activity[at] > 0.5)
-        lines = means(np.where(due, np.stack([observed, expected]), np.nan), stretch)
+        lines = whole_means(np.where(due, np.stack([observed, expected]), np.nan), stretch)
         period = np.flatnonzero(self.inside[at])
         return {
             "name": self.plan.signals[signal].name,
@@ -105,6 +105,8 @@ class Close:
             means(series[at, signal], self.stretch)
             for series in (cases.observed, cases.expected, cases.low, cases.high)
         )
+        if not (observed < 0).any():
+            course = [np.maximum(line, 0) for line in course]
         drawn = np.logical_or.accumulate(observed == observed)
         drawn &= (np.abs(observed) > 0) | (means(cases.activity[at], self.stretch) > 0.5)
         return {
@@ -140,7 +142,7 @@ class Close:
         rhythm, steps = self.plan.timeline.rhythm, main.shape[1]
         stretch = max(stretch_of(steps, 400), rhythm if steps >= 12 * rhythm else 1)
         usual, during = (mean_along(np.where(steps, main, np.nan)) for steps in (ordinary, inside))
-        lines = 100 * means(main, stretch) / np.where(usual > 0, usual, np.nan)[:, None]
+        lines = 100 * whole_means(main, stretch) / np.where(usual > 0, usual, np.nan)[:, None]
         return {"entities": ids, "usual": usual, "during": during, "stretch": stretch, "lines": coarse(lines)}
 
     def _drivers(self, row: int) -> list[tuple[str, float]] | None:

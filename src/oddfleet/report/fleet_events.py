@@ -70,8 +70,8 @@ def _events(level: np.ndarray, idle: np.ndarray) -> list[tuple[float, int, int, 
         ("above", ~closed & (level > bar), level),
         ("below", ~closed & (level < -bar), -level),
     ):
-        # A day on which nobody works does not end an event.
-        known = np.flatnonzero(values == values)
+        # A usual day off does not end an event.
+        known = np.flatnonzero((values == values) | closed)
         edges = np.flatnonzero(np.diff(marks[known], prepend=False, append=False)).reshape(-1, 2)
         for first, stop in edges:
             steps = known[first:stop]

@@ -11,7 +11,7 @@ from oddfleet.report.packing import mean_along
 MOST_ENTITIES = 1200
 MOST_READINGS = 4_000_000
 PEERS = 3
-SIZE_WEIGHT = 0.02
+SIZE_WEIGHT = 0.15
 """A peer of another size is still a fair comparison; one with another rhythm is not."""
 
 
@@ -34,16 +34,18 @@ class Sample:
 
     def closest(self, main: np.ndarray, inside: np.ndarray, allowed: np.ndarray) -> list[np.ndarray]:
         """For each row of `main`, the `allowed` entities that moved most like it outside its period."""
-        used = ordinary_steps(main, inside).astype(np.float32)
+        used = ordinary_steps(main, inside).astype(np.float64)
         (own, own_size), (theirs, their_size) = _relative(main, used > 0), _relative(self.main, self.main == self.main)
-        present = (self.main == self.main).astype(np.float32)
+        present = (self.main == self.main).astype(np.float64)
         shared = used @ present.T
-        # The variance of the difference over the steps that both have, for all pairs at once.
+        # Over the steps that both have, for all pairs at once: the variance of their difference, as a share of their
+        # own. The plain variance would make a flat line the closest peer of every noisy entity.
         count = np.maximum(shared, 1)
-        gap = (own @ present.T - used @ theirs.T) / count
-        spread = (own**2 @ present.T - 2 * own @ theirs.T + used @ (theirs**2).T) / count - gap**2
+        own_mean, their_mean = own @ present.T / count, used @ theirs.T / count
+        both = (own**2 @ present.T + used @ (theirs**2).T) / count - own_mean**2 - their_mean**2
+        spread = 1 - 2 * (own @ theirs.T / count - own_mean * their_mean) / (np.maximum(both, 0) + 1e-6)
         unshared = 1 - shared / np.maximum(used.sum(axis=1, keepdims=True), 1)
-        distance = spread + SIZE_WEIGHT * (own_size[:, None] - their_size) ** 2 + 0.3 * unshared
+        distance = spread + SIZE_WEIGHT * (own_size[:, None] - their_size) ** 2 + unshared
         distance = np.where(allowed & (unshared < 0.6), distance.round(5), np.inf)
         nearest = np.argsort(distance, axis=1, kind="stable")[:, :PEERS]
         return [places[np.isfinite(row[places])] for row, places in zip(distance, nearest, strict=True)]
@@ -66,4 +68,4 @@ def ordinary_steps(main: np.ndarray, inside: np.ndarray) -> np.ndarray:
 def _relative(main: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The used steps against each entity's own size, 0 elsewhere; and the log of that size."""
     size = np.nan_to_num(mean_along(np.where(used, np.abs(main), np.nan))) + 1e-12
-    return np.where(used, np.arcsinh(main / size[:, None]), 0).astype(np.float32), np.log(size)
+    return np.where(used, np.arcsinh(main / size[:, None]), 0).astype(np.float64), np.log(size)

@@ -38,6 +38,11 @@ def means(series: np.ndarray, stretch: int) -> np.ndarray:
     return total / np.where(count > 0, count, np.nan)
 
 
+def whole_means(series: np.ndarray, stretch: int) -> np.ndarray:
+    """As `means`, but a part of a stretch is left out at the start: a week's mean of one Sunday would mislead."""
+    return means(series[..., series.shape[-1] % stretch :], stretch)
+
+
 def mean_along(series: np.ndarray, axis: int = -1) -> np.ndarray:
     """The mean of the known values, and NaN, without a warning, where there are none."""
     known = np.isfinite(series)

@@ -14,11 +14,11 @@ function dateText(seconds, clock = seconds % 86400 !== 0) {
 }
 
 const TIME_TICKS = [
-  [365 * 86400, "{YYYY}", null, null, null, null, null, null, 1],
-  [28 * 86400, "{MMM}", "{MMM} {YYYY}", null, null, null, null, null, 1],
-  [86400, "{D} {MMM}", null, null, null, null, null, null, 1],
-  [60, "{HH}:{mm}", "{D} {MMM} {HH}:{mm}", null, "{D} {MMM}", null, null, null, 1],
-  [0.001, "{HH}:{mm}:{ss}", null, null, null, null, null, null, 1],
+  [365 * 86400, "{YYYY}", null, null, null, null, null, null, 0],
+  [28 * 86400, "{MMM}", "{MMM} {YYYY}", null, null, null, null, null, 0],
+  [86400, "{D} {MMM}", null, null, null, null, null, null, 0],
+  [60, "{HH}:{mm}", "{D} {MMM} {HH}:{mm}", null, "{D} {MMM}", null, null, null, 0],
+  [0.001, "{HH}:{mm}:{ss}", null, null, null, null, null, null, 0],
 ];
 
 const clockText = (seconds) => new Date(seconds * 1000).toISOString().slice(11, 16);

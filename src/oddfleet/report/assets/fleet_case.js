@@ -44,11 +44,11 @@ function peersTable(row, { entities, usual, during }, period) {
 
 function chartTitle({ name, kind }) {
   if (fleet.stretch > 1) return [name, el("small", {}, ` mean of every ${counted(fleet.stretch, fleet.unit)}`)];
-  return [name, fleet.stride > 1 && el("small", {}, kind === "channel" ? " by day" : " within each day")];
+  return [name, fleet.stride > 1 && el("small", {}, kind === "shape" ? ` ${shapeOf(name)?.[0] ?? "within each day"}` : " by day")];
 }
 
 /** Draw a case. For paper, everything is sized so that it fits on one page. */
-function drawCase(row, detail, { paper = false, more = [] } = {}) {
+function drawCase(row, detail, { paper = false, more } = {}) {
   const [charts, key, calendar, day, peers] = ["charts", "", "", "", ""].map((name) => el("div", { class: name || null }));
   const count = detail.charts.length, hourly = fleet.heat.kind === "hours", hasPeers = detail.peers.entities.length > 0;
   const step = (by, words, letter) => el("button", { onclick: () => moveCase(by), disabled: !neighbour(by) }, words, " ", el("kbd", {}, letter));
@@ -63,12 +63,11 @@ function drawCase(row, detail, { paper = false, more = [] } = {}) {
     el("div", { class: "case" },
       el("section", { class: "evidence" }, el("h2", {}, "Readings against what was expected"), key, charts,
         detail.uncharted > 0 && muted(`${counted(detail.uncharted, "more channel")} not drawn.`),
-        el("p", { class: "muted screen-only hint" }, "The range comes from its own past and what its peers did on the same days. Drag to zoom; double-click to go back."),
+        el("p", { class: "muted screen-only hint" }, "The range comes from its own history and what its peers did on the same days. Drag to zoom; double-click to go back."),
         el("h2", {}, `Calendar of ${detail.heat.name}`), calendar),
-      el("div", { class: "beside" },
-        el("section", {}, el("h2", {}, "What drove the score"), driverBars(row, detail)),
-        detail.day && el("section", {}, el("h2", {}, "Its average day"), day),
-        more),
+      el("div", { class: "beside" }, more,
+        el("section", { class: "score" }, el("h2", {}, "What drove the score"), driverBars(row, detail)),
+        detail.day && el("section", {}, el("h2", {}, "Its average day"), day)),
       el("section", { class: "peers" }, el("h2", {}, "The closest honest peers"),
         hasPeers
           ? [muted("They moved most like it outside the period, and look ordinary or were cleared. 100% is each one's usual level."),
@@ -81,7 +80,7 @@ function drawCase(row, detail, { paper = false, more = [] } = {}) {
   charts.style.setProperty("--across", across);
   const boxes = detail.charts.map((chart) => charts.appendChild(el("div", {}, el("h3", {}, chartTitle(chart)))));
   const missed = detail.charts.map((chart, at) => channelChart(boxes[at], detail, chart, height, sync));
-  key.append(chartKey(["observed", 0], ["expected range", "band"], detail.period && ["the period", "span"], missed.includes(true) && ["no reading, though one was due", "dot"]));
+  key.append(chartKey(["observed", 0], ["expected, with its ordinary range", "band"], detail.period && ["the period", "span"], missed.includes(true) && ["no reading, though one was due", "dot"]));
   heatMap(calendar, detail, hourly ? (paper ? 96 : 192) : paper ? 70 : 105);
   if (detail.day) averageDayChart(day, detail, paper ? 100 : 170);
   if (hasPeers) peersChart(peers, row, detail, paper ? 95 : 170);

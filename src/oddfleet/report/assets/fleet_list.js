@@ -19,22 +19,22 @@ function drawHeadline() {
   const channels = fleet.channels.slice(0, 6).join(", ") + (fleet.channels.length > 6 ? " and more" : "");
   fill($("#headline"),
     el("h1", { tabindex: -1 }, `${scores.flagged ? whole(scores.flagged) : "None"} of ${counted(fleet.entities, "entity", "entities")} ${scores.flagged === 1 ? "is" : "are"} flagged`),
-    el("p", {}, `Read: ${channels}, from ${fleet.first} to ${fleet.last} (${step}). Each entity is held against its own history and against similar ones, its peers.`),
+    el("p", {}, `Read ${channels} from ${fleet.first} to ${fleet.last} (${step}). Each entity is compared with its own history and with similar ones, its peers.`),
     muted(flagMeaning(), scores.learnt ? ` The ranking has learnt from ${counted(scores.learnt, "verdict")}.` : ""),
     scores.flagged > 0 && el("div", { class: "tiles" },
-      tile(whole(scores.flagged), "flagged"),
-      tile(whole(scores.ongoing), "of them still going on"),
-      fleet.adds && tile(amount(scores.atStake), `${main} short of what was expected, among the flagged`)));
+      tile(whole(scores.ongoing), "flagged cases still going on"),
+      tile(whole(scores.flagged - scores.ongoing), "flagged cases that are over"),
+      fleet.adds && tile(amount(scores.atStake), `${main} at stake: the flagged cases' shortfalls`)));
 }
 
 function drawListHeader() {
-  const notes = { Readings: [chartKey(["seen", 0], ["expected", { colour: BLUE, dash: [2, 2] }])], Shortfall: fleet.channels[0] };
+  const notes = { Readings: [chartKey(["observed", 0], ["expected", { colour: BLUE, dash: [2, 2] }])], Shortfall: fleet.channels[0] };
   const hints = { shortfall: "Expected less observed, over the period. Below 0, it read more than expected.", score: "Higher is stranger." };
   fill($("#ranking thead"), el("tr", {}, LIST_COLUMNS.map(([key, name]) => {
     const onclick = () => {
       list.descending = list.sort === key ? !list.descending : key in hints;
       list.sort = key;
-      drawList();
+      loadList();
     };
     return el("th", { scope: "col", "data-key": key, title: hints[key], class: key in hints ? `${key} number` : key ?? "readings" },
       key ? el("button", { onclick }, name) : name, name in notes && el("small", {}, notes[name]));

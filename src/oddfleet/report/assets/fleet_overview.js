@@ -16,7 +16,7 @@ function drawEvents(parent) {
   parent.append(spans.length
     ? plainTable(["When", "Who", "What"], course.events.map(({ when, who, what }) => [when, who, what]))
     : muted("No shared move was large enough to list."));
-  if (course.more) parent.append(muted(`${counted(course.more, "smaller event")} not listed.`));
+  if (course.more) parent.append(muted(`These are the ${course.events.length} largest.`));
 }
 
 function drawFleet() {

@@ -49,14 +49,15 @@ function missedSteps(detail, observed) {
 }
 
 function channelChart(parent, detail, chart, height, sync) {
-  const [observed] = unpack(chart.observed), course = unpack(chart.course, 3), missed = missedSteps(detail, observed);
+  const isShare = chart.kind === "shape" && shapeOf(chart.name)?.[1], scaled = (values) => values.map((value) => value && value * (isShare ? 100 : 1));
+  const [observed, ...course] = [...unpack(chart.observed), ...unpack(chart.course, 3)].map(scaled), missed = missedSteps(detail, observed);
   // uPlot draws through undefined and breaks at null. A usual day off is no break, and no dive to zero.
   const off = observed.map((value, at) => !missed[at] && course[0][at] == null);
   const [seen, expected, low, high] = [observed, ...course].map((values) => values.map((value, at) => (off[at] ? undefined : value)));
   const floor = fromZero(null, ...extentOf([seen, low, high]));
   const marks = missed.map((gone) => (gone && chart.kind === "channel" ? floor[0] + 0.03 * (floor[1] - floor[0]) : null));
   lineChart(parent, {
-    x: fleet.x, dated: fleet.dated, height, sync, spans: periodSpans(detail), band: { low, high }, range: floor,
+    x: fleet.x, dated: fleet.dated, height, sync, spans: periodSpans(detail), band: { low, high }, range: floor, suffix: isShare ? "%" : "",
     label: `${chart.name} over time, against its expected range`,
     lines: [
       { values: expected, colour: BLUE, dash: [], width: 0.6, quiet: true },
@@ -90,7 +91,7 @@ function peersChart(parent, row, detail, height) {
   const peers = theirs.map((values, at) => ({ label: entities[at], values, colour: BLUE, dash: PEER_DASHES[at] }));
   parent.append(chartKey([row.entity, 0], ...peers.map((peer) => [peer.label, peer])));
   lineChart(parent, {
-    x: own.map((_, at) => stepX(at * stretch)), dated: fleet.dated, height, spans: periodSpans(detail), range: fromZero, suffix: "%",
+    x: own.map((_, at) => stepX((fleet.steps % stretch) + at * stretch + (stretch - 1) / 2)), dated: fleet.dated, height, spans: periodSpans(detail), range: fromZero, suffix: "%",
     label: `${fleet.channels[0]} of this entity and its peers, each as a percentage of its own usual level`,
     lines: [...peers, { label: row.entity, values: own, colour: INK, dash: [], width: 2.2 }],
   });

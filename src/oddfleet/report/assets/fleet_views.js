@@ -3,7 +3,11 @@
 
 const VIEWS = ["list", "case", "fleet"];
 const shown = { view: null, case: null, asked: 0, loading: false };
-const caseKeys = {};
+const keys = {
+  list: { "/": () => $("#search").focus(), j: () => moveInList(1), k: () => moveInList(-1) },
+  case: { escape: goToList, j: () => moveCase(1), k: () => moveCase(-1) },
+  fleet: { escape: goToList },
+};
 
 function showView(view) {
   shown.view = view;
@@ -65,10 +69,10 @@ function goToList() {
 }
 
 async function followAddress() {
-  const entity = new URLSearchParams(location.hash.slice(1)).get("case");
-  if (entity == null && location.hash !== "#fleet") return openList();
-  await loadList();
-  return entity == null ? openFleet() : openCase(entity);
+  const entity = new URLSearchParams(location.hash.slice(1)).get("case"), wantsFleet = location.hash === "#fleet";
+  await openList();
+  if (entity != null) await openCase(entity);
+  else if (wantsFleet) openFleet();
 }
 
 function onKey(event) {
@@ -77,16 +81,13 @@ function onKey(event) {
   if (event.target.matches("input, textarea, select")) {
     if (event.target === $("#search") && ["enter", "arrowdown"].includes(key)) {
       event.preventDefault();
-      moveInList(1);
+      Promise.resolve(loadList()).then(() => moveInList(1));
     }
     return;
   }
-  const inRows = event.target.closest("#ranking tbody"), [down, up] = [() => moveInList(1), () => moveInList(-1)];
-  const action = {
-    list: { "/": () => $("#search").focus(), j: down, k: up, ...(inRows && { arrowdown: down, arrowup: up }) },
-    case: { escape: goToList, j: () => moveCase(1), k: () => moveCase(-1), ...caseKeys },
-    fleet: { escape: goToList },
-  }[shown.view]?.[key];
+  const arrow = event.target.closest("#ranking tbody") && { arrowdown: "j", arrowup: "k" }[key];
+  // On a keyboard of another script, the key's place counts.
+  const action = keys[shown.view]?.[arrow || (/^[ -~]+$/.test(key) ? key : event.code.replace("Key", "").toLowerCase())];
   if (!action) return;
   event.preventDefault();
   action(event);
@@ -102,6 +103,7 @@ function startViews() {
   $("#to-list").onclick = goToList;
   $("#to-case").onclick = () => (shown.case || list.rows.length) && openCase((shown.case?.row ?? list.rows[0]).entity);
   $("#to-fleet").onclick = () => {
+    if (!fleet) return;
     remember("#fleet");
     openFleet();
   };

@@ -18,6 +18,24 @@ const HYPOTHESES = {
   "two modes": ["Two levels", "it switches between a high and a low level"],
   verdicts: ["Verdicts", "likeness to confirmed or cleared cases"],
 };
+/** What each measure of a day's shape means, and whether it is a share. */
+const SHAPES = {
+  "base load": ["the day's lowest readings"],
+  "typical reading": ["the day's middle reading"],
+  peak: ["the day's highest reading"],
+  swing: ["how far readings stray from the day's mean"],
+  roughness: ["how much readings jump from one to the next"],
+  smoothness: ["1 if each reading follows from the last, 0 if it is random"],
+  "idle share": ["the day's readings that are zero", true],
+  "repeated readings": ["the day's readings that equal the one before", true],
+  "likeness to its usual day": ["1 is the same pattern, 0 no likeness"],
+  "likeness to its peers' day": ["1 is the same pattern, 0 no likeness"],
+  "likeness to its usual order of hours": ["below 0, the day looks like its usual one run backwards"],
+  "night against noon": ["above 0, the night is the busier"],
+  "morning against evening": ["above 0, the morning is the busier"],
+  "share of rising readings": ["50% if it rises as often as it falls", true],
+};
+const shapeOf = (name) => Object.entries(SHAPES).find(([measure]) => name.endsWith(` ${measure}`))?.[1];
 const VERDICT_WORDS = { confirmed: "✓ Confirmed", cleared: "✕ Cleared", assigned: "→ Visit", skipped: "Skipped" };
 
 const whole = (number) => WHOLE.format(number);
