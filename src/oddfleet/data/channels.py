@@ -7,7 +7,7 @@ import polars as pl
 
 from oddfleet.data import words
 from oddfleet.data.distinct import spread
-from oddfleet.data.grid import UNNAMED
+from oddfleet.data.header import UNNAMED
 from oddfleet.data.layout import ENTITY, TIME, Shape
 from oddfleet.data.notes import listed, quoted
 from oddfleet.data.numbers import read_numbers
@@ -47,7 +47,7 @@ def find_roles(
             continue
         beside = name in rows.beside and not (name in columns and shape.form != "long")
         column = (rows.beside if beside else rows.frame)[name]
-        if beside and not column.count():
+        if beside and (not column.count() or (column.dtype.is_float() and column.is_nan().all())):
             left_out["empty"].append(name)
         elif beside and _is_label(column):
             left_out[_LABEL].append(name)
@@ -71,7 +71,8 @@ def find_roles(
         attributes = [name for name in attributes if name not in channels]
     if not channels and not taken:
         raise InputError(
-            f"no readings: no column beside the id and the time holds numbers ({listed(columns) or 'there is none'}); name one with --values"
+            "no readings: no column beside the id and the time holds numbers "
+            f"({listed(columns) or 'there is none'}); name one with --values"
         )
     notes = [f"Left out {listed(sorted(names))}: {why}." for why, names in sorted(left_out.items()) if names]
     if attributes:
@@ -96,8 +97,8 @@ def find_additive(
             return True
         if is_text(raw[name]) and spread(raw[name], 20).cast(pl.String).str.contains("[%°]").any():
             return True
-        share = typed[name].dtype.is_float() and typed[name].is_between(0, 1).all() and (typed[name] % 1 != 0).any()
-        return share and len(channels) > 1 and name not in words.AMOUNT
+        fraction = typed[name].dtype.is_float() and typed[name].is_between(0, 1).all() and (typed[name] % 1 != 0).any()
+        return fraction and len(channels) > 1 and name not in words.AMOUNT
 
     additive = {name: name in sums or (name not in means and not averages(name)) for name in channels}
     if options.values:
@@ -106,12 +107,13 @@ def find_additive(
     def weight(name: str) -> tuple[bool, bool, bool]:
         return not additive[name], name not in words.AMOUNT, name in words.COUNT
 
-    # The others go by name, so that the order of the columns cannot change a ranking.
+    def size(name: str) -> float:
+        return float(typed[name].cast(pl.Float64).abs().quantile(0.75) or 0) * (-1 if additive[name] else 1)
+
+    # The others go by kind and size, so that neither the columns' order nor their language can change a ranking.
     main = min(channels, key=weight)
-    return {
-        name: additive[name]
-        for name in sorted(channels, key=lambda name: (name != main, weight(name), words.folded(name)))
-    }
+    others = sorted(set(channels) - {main}, key=lambda name: (not additive[name], size(name), name))
+    return {name: additive[name] for name in (main, *others)}
 
 
 def _is_numeric(column: pl.Series) -> bool:
@@ -146,7 +148,7 @@ def _why_no_channel(sample: pl.DataFrame, whole: pl.Series) -> str | None:
     column = sample[name].drop_nulls()
     numbers = column.cast(pl.Float64, strict=False)
     integral = not numbers.has_nulls() and (numbers % 1 == 0).all()
-    measured = any(name in kind for kind in (words.AMOUNT, words.COUNT, words.AVERAGE)) or " of " in words.folded(name)
+    measured = words.is_measure(name) or (name in words.COUNT and not words.folded(name).endswith(" id"))
     named = words.folded(name).split()
     coded = words.ENTITY.is_all_of(name) or (named and named[-1] in words.CODE) or words.RECEIPT.is_all_of(name)
     if coded and not measured and (numbers % 1 == 0).all():

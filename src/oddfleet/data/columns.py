@@ -23,7 +23,8 @@ def typed_columns(
     if pl.String not in frame.dtypes:
         return frame, []
     hint = decimal_hint(frame, separator)
-    columns, notes = [], []
+    columns = []
+    notes: list[str] = []
     plain = _plain_numbers(frame) if written and frame.width > _MANY_COLUMNS and options.decimal != "," else {}
     for column in frame:
         column = plain.get(column.name, column)
@@ -52,7 +53,7 @@ def _plain_numbers(frame: pl.DataFrame) -> dict[str, pl.Series]:
     decimal &= by_column(with_decimal_point(cells), False).any(axis=1)
     return {
         column.name: column.cast(pl.Int64 if is_whole else pl.Float64)
-        for column, is_whole, is_decimal in zip(texts, whole, decimal, strict=True)
+        for column, is_whole, is_decimal in zip(texts, np.ravel(whole), np.ravel(decimal), strict=True)
         if is_whole or is_decimal
     }
 
@@ -75,6 +76,8 @@ def _typed(
 
 def _are_codes(text: pl.Series, numbers: pl.Series, written: bool) -> bool:
     """Digits that are names: as numbers they would lose their leading zeros, last digits or lettered fellows."""
+    if words.is_measure(text.name):
+        return False
     if numbers.dtype.is_float():
         return bool(spread(text, 60).str.contains(r"^\d{16,}$").any())
     if numbers.null_count() > text.null_count() and (text.name in words.CODE or text.name in words.ENTITY):

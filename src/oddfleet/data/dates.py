@@ -82,6 +82,11 @@ def _readings(text: str) -> Readings:
     return {"dmy": _day(third, second, first), "mdy": _day(third, first, second), "ymd": _day(first, second, third)}
 
 
+def month_number(name: str) -> int:
+    """From 1; 0 if it is no month's name."""
+    return int(_month_names().get(plain(name).strip(" .")) or 0)
+
+
 def _day(year: str, month: str, day: str) -> date | None:
     if len(year) not in (2, 4) or len(month) > 2 or len(day) > 2:
         return None

@@ -10,8 +10,9 @@ from itertools import islice
 
 import polars as pl
 
-from oddfleet.data import limits
-from oddfleet.data.grid import HEAD_ROWS, Cells, find_header, to_cells
+from oddfleet.data import limits, words
+from oddfleet.data.grid import Cells, to_cells
+from oddfleet.data.header import HEAD_ROWS, find_header
 from oddfleet.data.notes import quoted
 from oddfleet.data.numbers import PLAIN_WHOLE, shows_point
 from oddfleet.data.options import FileOptions
@@ -21,7 +22,7 @@ from oddfleet.errors import InputError
 HEAD_BYTES = 1 << 21
 LARGE_BYTES = 1 << 23
 
-_PADDED = -(2**63)
+_PADDED = "\x1fpadded"
 _YEAR_1000 = -354_285
 _SEPARATORS = "\t;|,"
 _ONE_COLUMN = r"[^\W\d][^,;|\t\n]*(?:\n-?\d+(?:,\d+)?)+\n*"
@@ -90,12 +91,8 @@ def read_large(source: Source, options: FileOptions) -> Cells | None:
             name: pl.String if name.lower() in ids else _plain_type(cells[1:].drop_nulls(), options)
             for name, cells in zip(header.names, top, strict=True)
         }
-        schema = {name: kind if kind == pl.Float64 else pl.String for name, kind in kinds.items()}
-        text = pl.scan_csv(
-            source.content, separator=separator, has_header=False, skip_rows=1, schema=schema, glob=False
-        )
-        rows = text.select(_strictly(name, kind) for name, kind in kinds.items()).collect(engine="streaming")
-        if all(_as_written(column) for column in rows):
+        rows = _read_typed(source, separator, kinds)
+        if rows is not None and all(_as_written(column) for column in rows):
             return to_cells(rows, options, separator, header)
     return None
 
@@ -112,20 +109,27 @@ def _plain_type(cells: pl.Series, options: FileOptions) -> type[pl.DataType]:
     return pl.Float64 if decimals else pl.String
 
 
-def _strictly(name: str, kind: type[pl.DataType]) -> pl.Expr:
-    column = pl.col(name)
-    if kind == pl.Int64:  # A leading zero must not vanish unseen.
-        padded = column.str.starts_with("0") & (column.str.len_bytes() > 1)
-        return pl.when(padded).then(_PADDED).otherwise(column.cast(pl.Int64)).alias(name)
-    return column.str.to_date("%Y-%m-%d") if kind == pl.Date else column
+def _read_typed(source: Source, separator: str, kinds: dict[str, type[pl.DataType]]) -> pl.DataFrame | None:
+    # Whole numbers that may be ids pass through text, so that a leading zero cannot vanish unseen.
+    codes = [name for name, kind in kinds.items() if kind == pl.Int64 and not words.is_measure(name)]
+    dates = [name for name, kind in kinds.items() if kind == pl.Date]
+    schema = kinds | dict.fromkeys(codes + dates, pl.String)
+    text = pl.scan_csv(source.content, separator=separator, has_header=False, skip_rows=1, schema=schema, glob=False)
+    padded = [pl.col(name).str.starts_with("0") & (pl.col(name) != "0") for name in codes]
+    rows = text.with_columns(
+        pl.col(codes).cast(pl.Int64),
+        pl.col(dates).str.to_date("%Y-%m-%d", cache=False),
+        pl.any_horizontal(padded or [False]).alias(_PADDED),
+    ).collect(engine="streaming")
+    return None if rows[_PADDED].any() else rows.drop(_PADDED)
 
 
 def _as_written(column: pl.Series) -> bool:
     if column.dtype == pl.Date:
-        return column.to_physical().min() > _YEAR_1000  # type: ignore[operator]
+        return (column.to_physical() > _YEAR_1000).all()
     if column.dtype == pl.Float64:
         return math.isfinite(column.sum())
-    return column.dtype == pl.String or column.min() != _PADDED
+    return True
 
 
 def _head(content: bytes) -> str:

@@ -19,8 +19,7 @@ def distinct(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
     if known.is_empty():
         return values, np.zeros(len(column), np.uint32)
     if column.dtype == pl.String:
-        codes = column.cast(pl.Enum(known)).to_physical().cast(pl.UInt32)
-        return values, codes.fill_null(len(known)).to_numpy()
+        return values, column.cast(pl.Enum(known)).to_physical().cast(pl.UInt32).fill_null(len(known)).to_numpy()
     physical = column.to_physical()
     if physical.dtype.is_integer() and physical.dtype not in (pl.UInt64, pl.Int128) and not column.has_nulls():
         numbers = known.to_physical().to_numpy().astype(np.int64)
@@ -44,6 +43,11 @@ def spread(column: pl.Series, size: int) -> pl.Series:
         return column.drop_nulls()
     picked = column.gather_every(max(1, len(column) // size) | 1).drop_nulls()
     return picked if len(picked) >= min(size // 4, len(column)) else column.drop_nulls().head(size)
+
+
+def share(found: pl.Series) -> float:
+    """The share of a boolean column's values that are true; 0 if it has none."""
+    return float(found.sum()) / max(1, found.count())
 
 
 def combined(first: np.ndarray, second: np.ndarray, size: int) -> np.ndarray:

@@ -92,7 +92,8 @@ def _bounds(frame: pl.DataFrame, names: Sequence[str], layout: Layout, options: 
     if bad.any() or times[: frame.height].has_nulls():
         kind = "date" if layout.step.dated else "step number"
         raise InputError(
-            f"{quoted(written.filter(bad).first())} in {listed(names)} is no {kind}; give each event a start such as the readings have"
+            f"{quoted(written.filter(bad).first())} in {listed(names)} is no {kind}; give each event a "
+            "start such as the readings have"
         )
     ticks = np.where(times.is_null().to_numpy(), _FOR_EVER, to_ticks(times.fill_null(strategy="forward"))).reshape(
         len(names), -1

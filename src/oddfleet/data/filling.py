@@ -80,7 +80,8 @@ def _gathered(
             entity, slot = np.argwhere(partial)[0]
             when = layout.step.labels(layout.step.slots(places.starts[[slot]] - layout.step.lead))[0]
             notes.append(
-                f"Took {counted(int(partial.sum()), 'total')} of {quoted(column.name or layout.channels[channel])} as absent "
+                f"Took {counted(int(partial.sum()), 'total')} of "
+                f"{quoted(column.name or layout.channels[channel])} as absent "
                 f"because readings are missing from them, such as {quoted(places.ids[int(entity)])} at {when}."
             )
         known &= ~partial

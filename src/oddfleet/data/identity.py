@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data import words
-from oddfleet.data.distinct import combined, distinct, spread
-from oddfleet.data.grid import UNNAMED
+from oddfleet.data.distinct import combined, distinct, share, spread
+from oddfleet.data.header import UNNAMED
 from oddfleet.data.notes import counted, listed
 from oddfleet.data.numbers import read_numbers
 from oddfleet.data.options import FileOptions
@@ -56,7 +56,7 @@ def find_id(frame: pl.DataFrame, times: pl.Series) -> str | None:
     if not sample.width:
         return None
     different = np.flatnonzero(
-        sample.with_columns(pl.Series("\0when", when)).select(pl.struct(pl.all()).is_first_distinct()).to_series()
+        sample.with_columns(pl.Series("\x1fwhen", when)).select(pl.struct(pl.all()).is_first_distinct()).to_series()
     )
     sample, when = sample[different], when[different]
     size, moment_count = sample.height, len(np.unique(when))
@@ -65,24 +65,31 @@ def find_id(frame: pl.DataFrame, times: pl.Series) -> str | None:
         (one for one in found if one and (one.count <= size / 2 or one.hinted)), key=lambda one: one.name
     )
 
-    # The id gives each time one row, and each entity most of the times.
-    keys = []
-    for one in candidates if size > moment_count else ():
-        pairs = one.pairs(when)
-        alone, full = pairs / size, pairs / (one.count * moment_count)
-        named = one.textual or one.hinted
-        if one.count > 1 and (
-            (alone >= 0.75 and full >= (0.3 if named else 0.6))
-            or (named and alone >= 0.999 and size >= 2 * moment_count)
-        ):
-            keys.append((named, alone * full, one))
-    keys = [key for key in keys if key[0]] or keys
-    if keys:
-        best = max(fit for _, fit, _ in keys)
-        return max((one for _, fit, one in keys if fit >= 0.9 * best), key=lambda one: one.preference).name
+    if size >= 1.3 * moment_count and (key := _best_key(candidates, when, moment_count)):
+        return key
     ticks = to_ticks(moments.drop_nulls())
     return _among_events(
-        candidates, ticks[when] // (1 if times.dtype.is_integer() else DAY_TICKS), times, size > moment_count
+        candidates, ticks[when] // (1 if times.dtype.is_integer() else DAY_TICKS), times, size >= 1.3 * moment_count
+    )
+
+
+def _best_key(candidates: list[_Candidate], when: np.ndarray, moments: int) -> str | None:
+    """The id gives each time one row, and each entity most of the times."""
+    keys, size = [], len(when)
+    for one in candidates:
+        pairs = one.pairs(when)
+        alone, full = pairs / size, pairs / (one.count * moments)
+        named = one.textual or one.hinted
+        clashes_by_chance = size * (size / moments - 1) / (2 * one.count)
+        perfect = alone >= 0.999 and (named or clashes_by_chance >= 10)
+        nearly = alone >= (0.75 if one.count > 3 else 0.95) and full >= (0.3 if named else 0.6)
+        finer = any(other.name in words.ENTITY and other.count > one.count for other in candidates)
+        if one.count > 1 and (perfect or (nearly and (one.hinted or not finer))):
+            keys.append((named, alone * full, one))
+    keys = [key for key in keys if key[0]] or keys
+    best = max((fit for _, fit, _ in keys), default=0)
+    return (
+        max((one for _, fit, one in keys if fit >= 0.9 * best), key=lambda one: one.preference).name if keys else None
     )
 
 
@@ -121,7 +128,8 @@ def _among_events(candidates: list[_Candidate], days: np.ndarray, times: pl.Seri
     if not (choices := named or several):
         return None
     raise InputError(
-        f"which column is the entity: {listed((one.name for one in choices), 8)}? Name it with --id (or several, with commas)"
+        f"which column is the entity: {listed((one.name for one in choices), 8)}? Name it with --id (or "
+        "several, with commas)"
     )
 
 
@@ -150,9 +158,8 @@ def _candidate(column: pl.Series) -> _Candidate | None:
     else:
         return None
     if not textual:
-        whole = as_text(probe).str.strip_chars().str.contains(r"^\d+(?:\.0)?$").mean() >= 0.7  # type: ignore[operator]
-        measured = any(name in kind for kind in (words.AMOUNT, words.COUNT, words.AVERAGE, words.QUANTITY))
-        if measured and name not in words.CODE or not (whole or words.ENTITY.is_all_of(name) or name in words.CODE):
+        whole = share(as_text(probe).str.strip_chars().str.contains(r"^\d+(?:\.0)?$")) >= 0.7
+        if words.is_measure(name) or not (whole or words.ENTITY.is_all_of(name) or name in words.CODE):
             return None
     values, codes = distinct(column)
     if is_text(values):

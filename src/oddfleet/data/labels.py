@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data import words
-from oddfleet.data.grid import UNNAMED
+from oddfleet.data.header import UNNAMED
 from oddfleet.data.ids import clean_ids, find_id_columns, match_ids
 from oddfleet.data.notes import counted, listed, naming, quoted
 from oddfleet.data.options import FileOptions, ReadOptions
@@ -145,14 +145,16 @@ def _verdicts(frame: pl.DataFrame, rows: int) -> np.ndarray:
             and not as_text(frame[name]).str.contains(r"\d[-/.]\d+[-/.]\d").any()
         ]:
             raise InputError(
-                f"no column holds labels ({quoted(doubtful[0])} has {quoted(frame[doubtful[0]].drop_nulls()[0])}); add one "
+                f"no column holds labels ({quoted(doubtful[0])} has "
+                f"{quoted(frame[doubtful[0]].drop_nulls()[0])}); add one "
                 "named 'label', with 1 for confirmed and 0 for cleared, or give only the confirmed ids"
             )
         return np.ones(rows)
     verdicts = read[fitting[0]]
     if len(odd := frame[fitting[0]].filter(verdicts == _UNREADABLE)):
         raise InputError(
-            f"column {quoted(fitting[0])} has {quoted(odd[0])}, which is no label; write 1 or confirmed, 0 or cleared, or nothing"
+            f"column {quoted(fitting[0])} has {quoted(odd[0])}, which is no label; write 1 or confirmed, 0 "
+            "or cleared, or nothing"
         )
     return verdicts
 

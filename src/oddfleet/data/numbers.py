@@ -6,7 +6,7 @@ from itertools import islice
 
 import polars as pl
 
-from oddfleet.data.distinct import distinct, spread
+from oddfleet.data.distinct import distinct, share, spread
 from oddfleet.data.notes import counted, listed, quoted
 from oddfleet.data.options import FileOptions
 from oddfleet.data.text import NO_VALUE, is_text, nulled
@@ -59,7 +59,7 @@ def read_numbers(
         if not probe.str.contains(r"\d").any() and not probe.str.contains(NO_VALUE).all():
             return None
         cells = _split(probe).filter(~pl.col("missing"))
-        if len(cells) and cells["valid"].mean() < least / 2:  # type: ignore[operator]
+        if len(cells) and share(cells["valid"]) < least / 2:
             return None
     elif (plain := _plain(column, probe, decimal)) is not None:
         return Numbers(plain)
@@ -129,7 +129,7 @@ def _read_written(column: pl.Series, decimal: str | None, hint: str | None, leas
     texts, codes = distinct(column)
     cells = _split(texts)
     valid, missing = cells["valid"].gather(codes), cells["missing"].gather(codes)
-    if not valid.any() or valid.sum() < least * (~missing).sum():
+    if not valid.any() or share(valid.filter(~missing)) < least:
         return None
     units = cells.filter("valid")["unit"].drop_nulls().unique().sort()
     if units.str.to_lowercase().n_unique() > 1:

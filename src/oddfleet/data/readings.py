@@ -129,6 +129,9 @@ def partition_keys(frame: pl.DataFrame, layout: Layout) -> pl.Series:
 def partition_panel(frame: pl.DataFrame, layout: Layout, calendar: Calendar, known: Known | None = None) -> Panel:
     """The panel of some whole entities, from their rows with the input's own columns, typed or still text."""
     table = _spelled_as(Table(frame, (), "the partition", written=set(frame.dtypes) <= {pl.String, pl.Float64}), layout)
+    if frame.is_empty():
+        shape = 0, len(layout.channels), len(calendar)
+        return Panel(np.empty(0, object), layout.channels, calendar, np.empty(shape), layout.additive)
     with naming(table.name):
         rows = to_rows(table, layout.shape)
         readings = _to_readings(rows, layout, table, list(rows.notes))
@@ -203,7 +206,8 @@ def _note_absent(frame: pl.DataFrame, layout: Layout, notes: list[str]) -> None:
         row = frame[gappy[0]].is_null().arg_max() or 0
         count = counted(sum(frame[name].null_count() for name in gappy), "cell")
         notes.append(
-            f"No reading in {count} of {listed(gappy)}, such as {quoted(frame[ENTITY][row])} at {frame[TIME][row]}: absent, not zero."
+            f"No reading in {count} of {listed(gappy)}, such as {quoted(frame[ENTITY][row])} at "
+            f"{frame[TIME][row]}: absent, not zero."
         )
 
 

@@ -124,7 +124,8 @@ def roll_up(frame: pl.DataFrame, layout: Layout, notes: list[str]) -> pl.DataFra
     notes.append(f"Rolled {counted(frame.height, 'line')} up to {counted(len(keys), 'reading')}.")
     if refunded.any():
         notes.append(
-            f"Netted {counted(int(refunded.sum()), 'refund line')}, of {-np.nansum(amount[refunded]):,.2f} in all, against revenue."
+            f"Netted {counted(int(refunded.sum()), 'refund line')}, of {-np.nansum(amount[refunded]):,.2f} "
+            "in all, against revenue."
         )
     if len(lost := np.flatnonzero(np.isnan(amount))):
         example = f"{quoted(frame[ENTITY][int(lost[0])])} at {frame[TIME][int(lost[0])]}"

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data import limits
-from oddfleet.data.grid import PATTERN, Cells, distinct_names
+from oddfleet.data.grid import Cells
+from oddfleet.data.header import PATTERN, distinct_names
 from oddfleet.data.notes import first_line, listed
 from oddfleet.data.sources import Source
 from oddfleet.errors import InputError
@@ -64,7 +65,7 @@ def read_json(content: bytes) -> Cells:
 
 
 def _read_json_slowly(content: bytes, lines: bool, cause: Exception) -> pl.DataFrame:
-    """For NaN, which programs write though JSON has none, for a file laid out over many lines, and to name a bad line."""
+    """For NaN, which programs write though JSON has none; for one object over many lines; and to name a bad line."""
     with suppress(ValueError, RecursionError, pl.exceptions.PolarsError):
         return pl.read_json(json.dumps(json.loads(content, parse_constant=str)).encode(), infer_schema_length=None)
     rows = []
@@ -96,7 +97,7 @@ def _from_pandas(data: Any) -> pl.DataFrame:
 def _from_pandas_column(column: Any) -> pl.Series:
     if not str(column.dtype).startswith(("period", "interval")):
         with suppress(TypeError, ValueError, ImportError, OverflowError, pl.exceptions.PolarsError):
-            return pl.from_pandas(column.rename("column"))
+            return pl.Series(pl.from_pandas(column.rename("column")))
     return pl.Series(
         [None if absent else str(cell) for cell, absent in zip(column, column.isna(), strict=True)], dtype=pl.String
     )

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from oddfleet.data.distinct import any_repeated, distinct, ordered_sums
+from oddfleet.data.distinct import any_repeated, distinct, ordered_sums, share
 from oddfleet.data.layout import ENTITY, OFFSET, PART, TIME, Layout
 from oddfleet.data.notes import counted, quoted
 from oddfleet.data.rows import own_columns
@@ -11,7 +11,7 @@ from oddfleet.data.times import DAY_TICKS, to_ticks
 from oddfleet.errors import InputError
 
 _PERVASIVE = 0.3
-_DAY, _COPY, _COPIES = "\0day", "\0copy", "\0copies"
+_DAY, _COPY, _COPIES = "\x1fday", "\x1fcopy", "\x1fcopies"
 
 
 def find_repeats(sample: pl.DataFrame, channels: tuple[str, ...], events: bool) -> str:
@@ -21,16 +21,17 @@ def find_repeats(sample: pl.DataFrame, channels: tuple[str, ...], events: bool) 
     sizes = rows.group_by(keys).len()["len"]
     if events or not len(sizes):
         return "sum" if events else "newest"
-    if (sizes > 1).mean() < _PERVASIVE:  # type: ignore[operator]
+    if share(sizes > 1) < _PERVASIVE:
         return "newest"
     columns = [name for name in own_columns(rows) if name not in channels and rows[name].n_unique() <= rows.height / 4]
     for name in sorted(columns, key=lambda name: (rows[name].n_unique(), name)):
         if rows.n_unique([*keys, name]) >= 0.99 * rows.height:
             raise InputError(
-                f"an entity has several rows for one time, one for each {quoted(name)}; add them up with --repeats sum, "
+                f"an entity has several rows for one time, one for each {quoted(name)}; add them up with "
+                "--repeats sum, "
                 "make each a channel with --channel, or add that column to --id"
             )
-    if sizes.max() == 2 and (sizes == 2).mean() > 0.9:  # type: ignore[operator]
+    if share(sizes.max() == 2 and (sizes == 2)) > 0.9:
         raise InputError(
             "an entity has two different rows for nearly every time; give --repeats sum if they are parts of one "
             "reading, or --repeats last if the later one corrects the earlier"
@@ -101,7 +102,8 @@ def _settled(rows: pl.DataFrame, keys: list[str], layout: Layout, notes: list[st
         }
         done = "Added up" if how == "sum" else "Averaged"
         notes.append(
-            f"{done} {counted(rows.height, 'row')} that share an entity and a time, such as {_example(rows)}; see --repeats."
+            f"{done} {counted(rows.height, 'row')} that share an entity and a time, such as "
+            f"{_example(rows)}; see --repeats."
         )
         return _aggregated(rows, keys, adds)
     # A row with no reading, as wide files leave for each other's dates, never replaces one.

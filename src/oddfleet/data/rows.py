@@ -20,7 +20,7 @@ from oddfleet.data.wide import dated_header
 from oddfleet.errors import InputError
 
 _MOST_CHANNELS = 200
-_CHANNEL, _COPY = "\0channel", "\0copy"
+_CHANNEL, _COPY = "\x1fchannel", "\x1fcopy"
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Rows:
 
 
 def own_columns(frame: pl.DataFrame) -> list[str]:
-    return [name for name in frame.columns if not name.startswith("\0")]
+    return [name for name in frame.columns if not name.startswith("\x1f")]
 
 
 def numbers_of(column: pl.Series, shape: Shape, notes: list[str]) -> pl.Series:
@@ -69,12 +69,12 @@ def to_rows(table: Table, shape: Shape, times: Times | None = None) -> Rows:
             added.append(times.offsets.alias(OFFSET))
     if shape.form != "columns":
         added.append(row_ids(frame, shape.id).alias(ENTITY))
-    frame = _with_keys(frame.with_columns(added), shape, notes)
+    frame = _with_keys(_with_added(frame, added), shape, notes)
     frame = frame.drop(*shape.time, *(() if shape.form == "columns" else shape.id))
 
     if shape.form == "long":
         entities, merged = merge_spellings(frame[ENTITY], frame[TIME])
-        beside = frame = frame.with_columns(entities.alias(ENTITY))
+        beside = frame = _with_added(frame, [entities.alias(ENTITY)]) if merged else frame
         notes += merged
     elif shape.form == "columns":
         frame = _from_entity_columns(frame, shape, notes)
@@ -98,11 +98,18 @@ def without_totals(rows: Rows, shape: Shape) -> Rows:
                 numbers = numbers_of(column, shape, []).cast(pl.Float64)
             except InputError:
                 continue
-            total = numbers.filter(own).sum()
-            if total and abs(numbers.filter(~own).sum() - total) <= 0.01 * abs(total):
+            total = float(numbers.filter(own).sum())
+            if total and abs(float(numbers.filter(~own).sum()) - total) <= 0.01 * abs(total):
                 note = f"Left out {counted(int(own.sum()), 'reading')} of {quoted(name)}: the totals of all the others."
                 return Rows(rows.frame.filter(~own), rows.beside.filter(pl.col(ENTITY) != name), (*rows.notes, note))
     return rows
+
+
+def _with_added(frame: pl.DataFrame, columns: list[pl.Series]) -> pl.DataFrame:
+    """Cut new columns into the frame's own chunks, or polars will soon copy all the others to match them."""
+    lengths = frame.to_series().chunk_lengths()
+    cuts = list(zip(np.cumsum([0, *lengths]).tolist(), lengths, strict=False))
+    return frame.with_columns(pl.concat([column.slice(*cut) for cut in cuts], rechunk=False) for column in columns)
 
 
 def _with_keys(frame: pl.DataFrame, shape: Shape, notes: list[str]) -> pl.DataFrame:
@@ -140,7 +147,7 @@ def _stacked(frame: pl.DataFrame, names: list[str], shape: Shape, notes: list[st
         if not column.dtype.is_numeric():
             column, parsed = parsed[: frame.height], parsed[frame.height :]
         typed.append(column.cast(pl.Float64).alias(VALUE))
-    keys = frame.select(name for name in frame.columns if name.startswith("\0"))
+    keys = frame.select(name for name in frame.columns if name.startswith("\x1f"))
     rows = pl.concat([keys] * len(names), rechunk=True) if keys.width else pl.DataFrame()
     values = numbers_of(pl.concat(typed, rechunk=True), shape, notes)
     return rows.with_columns(values), np.repeat(np.arange(len(names), dtype=np.uint32), frame.height)
@@ -194,7 +201,8 @@ def _with_a_column_per_channel(frame: pl.DataFrame, shape: Shape, notes: list[st
     numeric = [column for column in numeric if words.folded(column.name) == VALUE] or numeric
     if not numeric or len(names) * len(numeric) > _MOST_CHANNELS:
         raise InputError(
-            f"{quoted(shape.channel)} must name at most {_MOST_CHANNELS} channels, beside a column of numbers; check --channel"
+            f"{quoted(shape.channel)} must name at most {_MOST_CHANNELS} channels, beside a column of "
+            "numbers; check --channel"
         )
     keys = [name for name in (ENTITY, TIME, PART, OFFSET) if name in frame]
     values = [numbers_of(column, shape, notes) for column in numeric]

@@ -165,9 +165,9 @@ def _registers(
     typed: pl.DataFrame, sources: dict[str, str], additive: dict[str, bool], options: ReadOptions
 ) -> tuple[bool, ...]:
     if options.cumulative is not None:
-        if options.cumulative is False or options.cumulative == "none" and "none" not in sources:  # type: ignore[comparison-overlap]
+        if options.cumulative is False or options.cumulative == "none" and "none" not in sources:
             return (False,) * len(sources)
-        if options.cumulative is True or options.cumulative == "all" and "all" not in sources:  # type: ignore[comparison-overlap]
+        if options.cumulative is True or options.cumulative == "all" and "all" not in sources:
             return (True,) * len(sources)
         named = words.find_columns(list(sources), options.cumulative, "--cumulative")
         return tuple(name in named for name in sources)

@@ -58,8 +58,13 @@ def find_shape(table: Table, options: ReadOptions) -> tuple[Shape, Times | None]
     free = [name for name in frame.columns if name not in (*ids, *time, channel)]
 
     if not time and (header := dated_header(free, options)):
-        shape = replace(shape, form="dated", date_order=options.date_order or header.times.order)
-        return _with_row_id(shape, table, frame.drop(header.columns)), None
+        rest = frame.drop(header.columns)
+        # Beside nothing but a column of times, such numbers are meters, not serial dates.
+        if HEADER not in ids and (
+            header.times.form == "written" or rest.width != 1 or not find_time_columns(rest, options)
+        ):
+            shape = replace(shape, form="dated", date_order=options.date_order or header.times.order)
+            return _with_row_id(shape, table, rest), None
     slots = clock_header(free) or numbered_header(free)
     if options.values and all(name in slots for name in words.split_names(options.values)):
         slots = {}
@@ -74,12 +79,13 @@ def find_shape(table: Table, options: ReadOptions) -> tuple[Shape, Times | None]
         time = (FILE_NAME,)
     if not time:
         raise InputError(
-            f"no readings over time: none of {listed(frame.columns)} holds times, and the header has no dates; name the "
+            f"no readings over time: none of {listed(frame.columns)} holds times, and the header has no "
+            "dates; name the "
             "column with --time. A table of attributes goes in --sites, and `oddfleet table` finds odd rows"
         )
     times = times_of(with_file_names(table, True) if FILE_NAME in time else frame, time, options)
     shape = replace(shape, time=time, date_order=options.date_order or times.order)
-    if slots:
+    if slots and ids != (HEADER,) and (ids or len(table.parts) > 1 or set(beside.columns) - set(time)):
         shape = _with_slots(shape, slots, times.values, options)
     if not ids:
         others = frame.select(name for name in free if name not in (*time, *shape.slots))
@@ -173,7 +179,7 @@ def _with_id(shape: Shape, table: Table, others: pl.DataFrame, times: pl.Series)
         others = others.drop(kinds[0])
     if len(table.parts) > 1 and FILE_NAME not in shape.time:
         others = others.with_columns(with_file_names(table)[FILE_NAME])
-        per_file = others.select(pl.struct(FILE_NAME, times.alias("\0")).n_unique()).item()
+        per_file = others.select(pl.struct(FILE_NAME, times.alias("\x1ftime")).n_unique()).item()
         if per_file < 0.9 * len(times):  # Several rows for one time in one file: the file is not the entity.
             others = others.drop(FILE_NAME)
     alone = shape.form == "long" and times.n_unique() >= 0.9 * len(times)
@@ -187,6 +193,10 @@ def _with_id(shape: Shape, table: Table, others: pl.DataFrame, times: pl.Series)
     found = find_id(others, times)
     if found is None and FILE_NAME in others:
         found = FILE_NAME
+    if found is None:  # It may be written only on the first row of each block.
+        found = next(
+            (one.name for one in others if words.ENTITY.is_all_of(one.name) and 1 < one.count() < len(one) / 2), None
+        )
     if found is None:
         raise InputError(
             f"no column names the entity (there are {listed(table.frame.columns)}); give --id COLUMN, or --id header "

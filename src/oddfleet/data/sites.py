@@ -38,13 +38,15 @@ def read_sites(sites: Any, entities: pl.Series, layout: Layout, options: FileOpt
         places, matched = match_ids(ids, entities)
         if (places < 0).all():
             raise InputError(
-                f"no column holds the ids of the readings (such as {quoted(entities[0])}); give --sites a column named {listed(layout.shape.id)}"
+                f"no column holds the ids of the readings (such as {quoted(entities[0])}); give --sites a "
+                f"column named {listed(layout.shape.id)}"
             )
         frame, typing = _typed(table.frame.drop(columns), options, table.separator, table.written)
         frame = frame.with_columns(ids.alias(ENTITY)).drop_nulls(ENTITY).unique(maintain_order=True)
         if len(twice := frame.filter(pl.col(ENTITY).is_duplicated())):
             raise InputError(
-                f"the id {quoted(twice[ENTITY].min())} has rows that differ in {listed(columns)}; keep one row for each id"
+                f"the id {quoted(twice[ENTITY].min())} has rows that differ in {listed(columns)}; keep one "
+                "row for each id"
             )
     notes = [*table.notes, *typing, *matched]
     found = np.unique(places[places >= 0])
@@ -94,8 +96,8 @@ def own_attributes(beside: pl.DataFrame, layout: Layout, written: bool) -> pl.Da
     frame = pl.DataFrame(schema={ENTITY: beside[ENTITY].dtype})
     for name in layout.attributes:
         if name in beside:
-            counts = beside.group_by(ENTITY, name).len("\0rows").drop_nulls(name)
-            usual = counts.sort("\0rows", name).unique(ENTITY, keep="last").drop("\0rows")
+            counts = beside.group_by(ENTITY, name).len("\x1frows").drop_nulls(name)
+            usual = counts.sort("\x1frows", name).unique(ENTITY, keep="last").drop("\x1frows")
             frame = frame.join(usual, on=ENTITY, how="full", coalesce=True)
     typed = _typed(frame.drop(ENTITY), layout.shape.options, None, written)[0]
     return frame.with_columns(typed.get_columns())

@@ -27,7 +27,7 @@ def find_calendar(times: pl.Series, counts: np.ndarray, layout: Layout) -> Calen
     first, last = (int(np.searchsorted(rows, share * rows[-1])) for share in (0.1, 0.9))
     per_day = DAY / (step.seconds or DAY)
     gaps = np.diff(slots)
-    wide = np.flatnonzero(gaps > max(6, 14 * per_day, 0.1 * (slots[last] - slots[first])))
+    wide = np.flatnonzero(gaps > max(6, 14 * per_day, 0.1 * (slots[last] - slots[first]))).tolist()
 
     def stray(gap: int, outer_rows: float, outer_slots: int) -> bool:
         # A mistyped year in a header moves a whole day's rows; anywhere else, it moves few.

@@ -91,7 +91,8 @@ def parse_step(text: object, option: str) -> float:
     whole_days = seconds % DAY == 0 or seconds % MONTH == 0
     if not 1 <= seconds <= 120 * MONTH or seconds % 1 or not (DAY % seconds == 0 or whole_days):
         raise InputError(
-            f"{option} {quoted(text)} is no step; give one that divides a day or is whole days, such as 15min, 1d, 1w or 1mo"
+            f"{option} {quoted(text)} is no step; give one that divides a day or is whole days, such as "
+            "15min, 1d, 1w or 1mo"
         )
     return seconds
 
@@ -103,6 +104,8 @@ def find_step(entities: np.ndarray, ticks: np.ndarray, given: float | None) -> t
         gaps = np.diff(np.unique(ticks)) / SECOND
     found = _regular_step(gaps) if len(gaps) else DAY
     regular = found is not None
+    if found is not None and found < DAY and len(gaps) and (entities[1:] == entities[:-1]).any():
+        found = max(found, _coarsest_step(entities[1:][entities[1:] == entities[:-1]], gaps))
     if found is None:
         finer = _USUAL[min(np.searchsorted(_USUAL, 3 * np.median(gaps)), len(_USUAL) - 1)]
         found = DAY if np.ptp(ticks) >= 14 * DAY_TICKS else max(60.0, float(finer))
@@ -143,10 +146,22 @@ def _regular_step(gaps: np.ndarray) -> float | None:
     return nearest if np.mean(np.abs(gaps - nearest) <= 0.25 * nearest) >= 0.5 else None
 
 
+def _coarsest_step(entities: np.ndarray, gaps: np.ndarray) -> float:
+    """In a fleet of quarter-hourly and hourly meters, only hours can be compared."""
+    starts = np.flatnonzero(np.r_[True, entities[1:] != entities[:-1]])
+    shortest, counts = np.minimum.reduceat(gaps, starts), np.diff(np.r_[starts, len(gaps)])
+    steady = np.add.reduceat(gaps == np.repeat(shortest, counts), starts, dtype=int) >= np.maximum(20, 0.9 * counts)
+    steps, users = np.unique(shortest[steady & np.isin(shortest, _USUAL[:-1])], return_counts=True)
+    return float(steps[users >= 0.05 * len(starts)].max(initial=0))
+
+
 def _aligned(step: Step, ticks: np.ndarray) -> Step:
     """Start slots where the readings are: on their weekday, and half a step before times that wander."""
-    if not step.width:
-        return step
+    if not step.width:  # Read around the turn of the month, as now the 30th and now the 2nd.
+        moments = ticks.astype("M8[us]")
+        day = (moments - moments.astype("M8[M]")).astype(np.int64) // DAY_TICKS
+        early, late = np.mean(day < 10), np.mean(day >= 20)
+        return replace(step, lead=14 * DAY_TICKS) if min(early, late) > 0.02 and early + late > 0.95 else step
     if step.width > DAY_TICKS:
         days = np.bincount(ticks % step.width // DAY_TICKS)
         lead = 0 if days.max() >= 0.98 * len(ticks) else step.width // DAY_TICKS // 2 * DAY_TICKS

@@ -165,7 +165,8 @@ def _stack(parts: list[_Part]) -> tuple[pl.DataFrame, list[str]]:
     if lacking:
         absent = sorted(worded[widest] - worded[lacking[0]])
         notes.append(
-            f"Columns are missing from {counted(len(lacking), 'file')}: {parts[lacking[0]].name} has no {listed(absent)}."
+            f"Columns are missing from {counted(len(lacking), 'file')}: {parts[lacking[0]].name} has no "
+            f"{listed(absent)}."
         )
     noted = [f"{part.name}: {note}" for part in parts for note in part.cells.notes]
     notes += noted if len(noted) <= 4 else [*noted[:3], f"There are {len(noted) - 3:,} more such notes on other files."]

@@ -74,6 +74,8 @@ def find_time_columns(frame: pl.DataFrame, options: FileOptions) -> tuple[str, .
     ]
     if parts[0] and parts[1]:
         return tuple(filter(None, parts + hours[:1] if parts[2] else parts))
+    if parts[0] and (weeks := [name for name in frame.columns if words.WEEK.is_all_of(name)]):
+        return parts[0], weeks[0]
     steps = [column for column in frame if column.name in words.TIME and _numbered(spread(column, 200)) is not None]
     return (max(steps, key=lambda column: column.n_unique()).name,) if steps else ()
 
@@ -83,7 +85,7 @@ def times_of(frame: pl.DataFrame, names: Sequence[str], options: FileOptions) ->
     columns = [frame[name] for name in names]
     if len(columns) > 1 and (years := _whole(columns[0])) is not None and 1900 <= (years.median() or 0) <= 2100:  # type: ignore[operator]
         parts = [as_text(column).str.strip_chars() for column in columns[:3]]
-        joint = "-W" if len(parts) == 2 and (parts[1].cast(pl.Int64, strict=False) > 12).any() else "-"
+        joint = "-W" if len(parts) == 2 and names[1] in words.WEEK else "-"
         if len(parts) == 2 and parts[1].str.contains(r"\p{L}").any():
             joint = " "
         columns = [
@@ -95,7 +97,7 @@ def times_of(frame: pl.DataFrame, names: Sequence[str], options: FileOptions) ->
     times = read_times(columns[0], options, 0.6)
     if times is None and len(columns) == 1 and (steps := _numbered(columns[0])) is not None:
         if options.date_format != "steps" and words.YEAR.is_all_of(names[0]) and steps.is_between(1900, 2100).all():
-            return Times(pl.select(pl.date(steps, 1, 1)).to_series())
+            return Times(pl.select(pl.date(pl.lit(steps), 1, 1)).to_series())
         return Times(steps)
     if times is None or len(columns) > 2:
         raise InputError(

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data.dates import ORDERS, possible_dates, read_dates
-from oddfleet.data.distinct import distinct, spread
+from oddfleet.data.distinct import distinct, share, spread
 from oddfleet.data.notes import counted, first_line, quoted
 from oddfleet.data.options import FileOptions
 from oddfleet.data.text import NO_VALUE, as_text, is_text, nulled
@@ -63,7 +63,7 @@ def read_times(column: pl.Series, options: FileOptions, least: float = 0.9, nume
         return None
     if options.date_format and "%" in options.date_format and _by_pattern(probe, options):
         reader = _by_pattern
-    elif probe.str.contains(r"^\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?$").mean() > 0.5:  # type: ignore[operator]
+    elif share(probe.str.contains(r"^\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?$")) > 0.5:
         if not numeric or _from_numbers(probe, options) is None:
             return None
         reader = _from_numbers
@@ -86,7 +86,7 @@ def read_clock(column: pl.Series) -> pl.Series | None:
         return column.dt.total_microseconds()
     if not is_text(column) or not spread(column, 40).cast(pl.String).str.contains(":", literal=True).any():
         return None
-    if _parts(spread(column, 40).cast(pl.String), _CLOCK_ALONE)["hour"].is_null().mean() > 0.2:  # type: ignore[operator]
+    if share(_parts(spread(column, 40).cast(pl.String), _CLOCK_ALONE)["hour"].is_null()) > 0.2:
         return None
     texts, codes = distinct(column.cast(pl.String))
     ticks = _parts(texts, _CLOCK_ALONE).select(_clock_ticks() + pl.col("next").is_not_null() * DAY_TICKS)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from oddfleet.data.dates import possible_dates
-from oddfleet.data.grid import UNNAMED
+from oddfleet.data.dates import month_number, possible_dates
+from oddfleet.data.header import UNNAMED
 from oddfleet.data.notes import listed
 from oddfleet.data.options import FileOptions
 from oddfleet.data.times import DAY_TICKS, Times, read_clock, read_times, to_ticks
@@ -58,7 +58,7 @@ def dated_header(columns: Sequence[str], options: FileOptions, least: int = 2) -
         raise InputError(f"the header has {listed(mistyped)} among its dates, which is no date; mend it")
     return DatedHeader(
         pl.Series(names).filter(kept).to_list(),
-        Times(times.values.filter(kept), times.notes[:1], times.order),
+        Times(times.values.filter(kept), times.notes[:1], times.order, form=times.form),
         pl.Series(channels).filter(kept).to_list(),
     )
 
@@ -78,13 +78,17 @@ def clock_header(columns: Sequence[str]) -> dict[str, int]:
 
 
 def numbered_header(columns: Sequence[str]) -> dict[str, int]:
-    """The longest run of columns such as d0, d1, d2, each with its number, in order."""
+    """The longest run of columns such as d0, d1, d2 or Jan, Feb, Mar, each with its number, in order."""
     runs: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
     for name in columns:
         if found := re.fullmatch(r"(\D*)(\d{1,9})(\D*)", name):
             runs[found[1].lower(), found[3].lower()][name] = int(found[2])
+        elif month := month_number(name):
+            runs["", "month"][name] = month
     run = max(runs.values(), key=len, default={})
     numbers = set(run.values())
     if len(run) < _LEAST_NUMBERED or len(numbers) < len(run) or max(numbers) - min(numbers) >= 1.2 * len(run):
         return {}
+    if run is runs.get(("", "month")):  # A financial year starts with any month.
+        return {name: number for number, name in enumerate(run, 1)}
     return dict(sorted(run.items(), key=lambda item: item[1]))

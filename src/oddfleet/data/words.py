@@ -60,6 +60,7 @@ TIME = Words(
 )
 YEAR = Words("year yr jahr année año ano anno год 年")
 MONTH = Words("month monat mois mes mese месяц 月")
+WEEK = Words("week wk kw woche semaine semana неделя 周")
 DAY = Words("day tag jour día giorno день 日")
 HOUR = Words("hour hr stunde heure hora ora час 小时")
 START = Words("start from begin since von beginn début inicio desde с начало* 开始*")
@@ -100,7 +101,8 @@ TOTAL = Words(
 )
 EVERYONE = Words("all any alle tous todos tutti все 全部 所有")
 UNIT = Words(
-    "kwh mwh wh kw mw w v a kg g t l m m3 km s h c ° % eur usd gbp chf rub cny pcs pc units unit count stk руб шт квт 元 "
+    "kwh mwh wh kw mw w v a kg g t l m m3 km s h c ° % eur usd gbp chf rub cny pcs pc units unit count "
+    "stk руб шт квт 元 "
     "yyyy text"
 )
 CONFIRMED = Words(
@@ -111,6 +113,10 @@ UNDECIDED = Words("unknown unsure pending open skip skipped undecided")
 REMARK = Words(
     "note notes comment* remark* description name reason inspector notiz bemerkung* комментар* примечан* 备注*"
 )
+
+
+def is_measure(name: str) -> bool:
+    return name not in CODE and any(name in kind for kind in (AMOUNT, COUNT, AVERAGE, QUANTITY))
 
 
 def same_name(one: str, other: str) -> bool:

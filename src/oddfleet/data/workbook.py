@@ -44,7 +44,10 @@ def read_workbook(source: Source, options: FileOptions) -> dict[str, Cells]:
     ]
     if len(rivals) > 1:
         raise InputError(f"the sheets {listed(rivals)} all hold tables; choose with --sheet NAME, or --sheet all")
-    note = f"Read the sheet {quoted(largest)}, not {listed(name for name in sheets if name != largest)}; --sheet overrides that."
+    note = (
+        f"Read the sheet {quoted(largest)}, not {listed(name for name in sheets if name != largest)}; "
+        "--sheet overrides that."
+    )
     return {largest: replace(sheets[largest], notes=(note, *sheets[largest].notes))}
 
 
