@@ -80,13 +80,13 @@ def scan_series(
     series = with_training(on_steps(read_rows(data, time, values, options)), train, options)
     channels = _channels(series, period, window)
     periods = sorted(channel.period for channel in channels if channel.period)
-    period = periods[len(periods) // 2] if periods else None
+    period = periods[len(periods) // 2] if 2 * len(periods) >= len(channels) else None
     window = window or choose_window(period, series.train or len(channels[0]))
     if labels is None:
         findings = run_detector(detector, channels, window, seed)
     else:
         findings = run_classifier(classifier or "forest", channels, window, step_labels(series, labels, options), seed)
-    notes = [*series.notes, f"The period is {period:,} steps." if period else "No period was found."]
+    notes = [*series.notes, _period_note(series, channels)]
     if labels is not None or detector in WINDOWED:
         notes.append(f"The window is {window:,} steps.")
         if labels is None and len(channels[0]) < 14 * window:
@@ -121,6 +121,14 @@ def _channels(series: Series, period: int | None, window: int | None) -> list[Ch
             where = " in the training stretch" if series.train else ""
             raise InputError(f"{source}: column {name!r} has under three readings{where}; leave it out with --values")
     return [Channel.of(readings, series.train, period) for readings in series.readings]
+
+
+def _period_note(series: Series, channels: list[Channel]) -> str:
+    periods = {name: channel.period for name, channel in zip(series.rows.names, channels, strict=True)}
+    if len(set(periods.values())) == 1:
+        return f"The period is {channels[0].period:,} steps." if channels[0].period else "No period was found."
+    found = [f"{name} {period:,}" for name, period in periods.items() if period]
+    return f"Periods, in steps: {', '.join(found[:8])}{', and more' * (len(found) > 8)}."
 
 
 def _events(series: Series, channels: list[Channel], stretches: list[Stretch], scores: np.ndarray) -> pl.DataFrame:

@@ -6,6 +6,7 @@ CHANCE = 1e-3
 """Roughly how often noise alone passes one limit, over a whole series."""
 
 _FEWEST_BLOCKS = 6
+_MOST_LIFT = 1.2  # Beyond this, a heavy tail is a row of real oddities of all sizes.
 
 
 def noise_limit(ordinary: np.ndarray, block: int, length: int) -> float:
@@ -24,13 +25,14 @@ def noise_limit(ordinary: np.ndarray, block: int, length: int) -> float:
     low, middle, high = np.quantile(peaks, [0.25, 0.5, 0.75])
     least_decay = middle * (0.04 + 0.4 / blocks)  # Few blocks can agree by luck.
     limit = middle + max((high - low) / 1.573, least_decay) * (np.log(blocks) + rarity)
+    highest = _MOST_LIFT * limit
     for _ in range(blocks):
         under = peaks[: np.searchsorted(peaks, limit, side="right")]
         top = under[-1 - min(len(under) // 2, 12) :]
         lifted = top[0] + np.mean(top[1:] - top[0]) * (np.log(len(top) - 1) + rarity)
-        if lifted <= limit:
+        if min(lifted, highest) <= limit:
             break
-        limit = lifted
+        limit = min(lifted, highest)
     return float(limit) * (1 + 1 / blocks)
 
 
@@ -44,7 +46,14 @@ def tightened(limit: float, sizes: np.ndarray) -> float:
     return float(np.clip(normal, 0.8 * limit, limit)) if high < 4.15 * middle else limit
 
 
-def block_length(length: int, window: int, period: int | None) -> int:
-    """Steps to a block: a whole cycle where there are enough, since noise often varies with the phase."""
-    block = max(2 * window, min(int(np.sqrt(length)), length // 10))
-    return max(block, period) if period and length >= 8 * period else block
+def block_length(length: int, window: int) -> int:
+    return max(2 * window, min(int(np.sqrt(length)), length // 10))
+
+
+def cycle_limit(ordinary: np.ndarray, cycle: int) -> float:
+    """Well above the peak that most cycles have: a nightly job is no event, however sharp."""
+    cycles = len(ordinary) // max(cycle, 1)
+    if cycles < 3 or cycle < 2:
+        return 0.0
+    peaks = np.fmax.reduce(ordinary[: cycles * cycle].reshape(cycles, cycle), axis=1)
+    return 0.0 if np.isnan(peaks).all() else 2 * float(np.nanquantile(peaks, 0.25))

@@ -12,7 +12,7 @@ from oddfleet.series.forecasts import CYCLES, DISTRUSTED, fit_autoregression, se
 from oddfleet.series.gaps import runs
 from oddfleet.series.lasting import HABIT, SHORTEST_STUCK
 from oddfleet.series.likeness import Likeness, running_mean
-from oddfleet.series.limits import block_length, noise_limit
+from oddfleet.series.limits import block_length, cycle_limit, noise_limit
 from oddfleet.series.period import choose_window
 from oddfleet.series.reasons import Ordinary
 from oddfleet.series.views import least_difference
@@ -47,7 +47,7 @@ class StreamChannel:
             return
         period = self._given_period if 3 * (self._given_period or 0) <= len(readings) else None
         channel = Channel.of(readings, period=period)
-        values, block = channel.values, block_length(len(readings), _RUN // 2, channel.period)
+        values, block = channel.values, block_length(len(readings), _RUN // 2)
         self._scale, self._period, self.ordinary = Scale.of(readings), channel.period, Ordinary.of(channel.bridged)
         rest = values - seasonal_course(values, self._period) if self._period else values
         weights = fit_autoregression(rest)
@@ -55,7 +55,8 @@ class StreamChannel:
         errors = rest[order:] - np.correlate(rest[:-1], self._weights) - self._constant
         margin = 1.1 + 2 * order / len(errors)  # Errors are smaller on the readings that the forecast was fitted to.
         lasting = np.sqrt(np.maximum(running_mean(errors**2, _RUN), 0))
-        self._limit = max(margin * noise_limit(np.abs(errors), block, HORIZON), least_difference(channel, "jolt", 1))
+        limit = max(noise_limit(np.abs(errors), block, HORIZON), cycle_limit(np.abs(errors), self._period or 0))
+        self._limit = max(margin * limit, least_difference(channel, "jolt", 1))
         self._run_limit = max(margin * noise_limit(lasting, block, HORIZON), self._limit / 3)
         self._values, self._rest = deque(values, self._history.maxlen), deque(rest[-order:], order)
         self._squares: deque[float] = deque([0.0] * _RUN, _RUN)
@@ -72,7 +73,7 @@ class StreamChannel:
             window = min(choose_window(channel.period, len(channel)), _LONGEST_WINDOW)
             known, starts = np.arange(len(channel) - window + 1), window_starts(len(channel), window)
             likeness = Likeness.learn("swing", window, channel.values, known, channel.period, self._seed)
-            block = block_length(len(channel), window, channel.period) // (starts[1] - starts[0])
+            block = block_length(len(channel), window) // (starts[1] - starts[0])
             limit = noise_limit(likeness.distances(channel.values, starts), block, HORIZON)
             self._pattern_limit = max(1.3 * max(limit, likeness.jitter), least_difference(channel, "swing", window))
             self._likeness = likeness

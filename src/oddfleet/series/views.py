@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from oddfleet.series.channel import LEAST_DIFFERENCE, Channel, View, window_starts
 from oddfleet.series.gaps import sound_windows, window_counts
 from oddfleet.series.likeness import Likeness, running_mean, spread_out
-from oddfleet.series.limits import block_length, noise_limit, tightened
+from oddfleet.series.limits import block_length, cycle_limit, noise_limit, tightened
 
 NEIGHBOURS = 8
 FITTED_ROWS = 20_000
@@ -53,8 +53,10 @@ def view_limit(channel: Channel, window: int, starts: np.ndarray, oddness: np.nd
     """The noise limit of windows at even `starts`: from the training stretch if `trained` and it is long enough."""
     ordinary = oddness[starts + window <= channel.train] if trained else oddness
     stride = starts[1] - starts[0] if len(starts) > 1 else 1
-    block = block_length(len(ordinary) * stride, window, channel.period)
+    block = block_length(len(ordinary) * stride, window)
     limit = noise_limit(ordinary, -(-block // stride), len(oddness))
+    if channel.period and channel.period > block:
+        limit = max(limit, cycle_limit(ordinary, -(-channel.period // stride)))
     return view_limit(channel, window, starts, oddness, False) if trained and limit == np.inf else limit
 
 

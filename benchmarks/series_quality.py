@@ -1,0 +1,55 @@
+"""Average precision of the series detectors on each labelled collection, and how well their events match the labels.
+
+An event and a labelled stretch match if they come within ten steps of each other.
+"""
+
+from timing import arguments  # isort: split
+
+import numpy as np
+import polars as pl
+from sklearn.metrics import average_precision_score
+
+from oddfleet import scan_series
+from oddfleet.series.gaps import runs
+
+SLACK = 10
+
+
+def matches(these, those):
+    """How many stretches of `these` come near one of `those`."""
+    return sum(those[max(start - SLACK, 0) : stop + SLACK].any() for start, stop in runs(these))
+
+
+def measure(frame, train, detector):
+    result = scan_series(frame.drop("label"), train, detector=detector)
+    odd, found = frame["label"].to_numpy()[train:] > 0, np.zeros(len(frame) - train, bool)
+    for start, end in result.events.select("start", "end").rows():
+        found |= frame["time"][train:].is_between(start, end).to_numpy()
+    return {
+        "ap": average_precision_score(odd, result.scores["score"][train:].fill_null(strategy="min")),
+        "stretches": len(runs(odd)),
+        "found": matches(odd, found),
+        "events": len(runs(found)),
+        "right": matches(found, odd),
+    }
+
+
+if __name__ == "__main__":
+    parser = arguments(__doc__)
+    parser.add_argument("--detector", nargs="+", default=["default"])
+    options = parser.parse_args()
+    index = pl.read_csv(options.data / "series" / "index.csv").gather_every(30 if options.quick else 1)
+    for detector in options.detector:
+        figures = pl.DataFrame(
+            {
+                "case": case,
+                **measure(pl.read_parquet(options.data / "series" / case / f"{name}.parquet"), train, detector),
+            }
+            for case, name, train in index.rows()
+        )
+        by_case = figures.group_by("case").agg(pl.mean("ap"), pl.exclude("ap").sum()).sort("case")
+        print(f"{detector}: mean AP {by_case['ap'].mean():.3f}")
+        for case, precision, stretches, found, events, right in by_case.rows():
+            print(
+                f"  {case:5} AP {precision:.3f}, {found} of {stretches} stretches found, {right} of {events} events right"
+            )
