@@ -7,15 +7,23 @@ from oddfleet.errors import InputError
 
 if TYPE_CHECKING:
     from oddfleet.api.evaluate import evaluate as evaluate
+    from oddfleet.api.features import extract_features as extract_features
     from oddfleet.api.scan import scan as scan
     from oddfleet.api.series import scan_series as scan_series
     from oddfleet.api.table import scan_table as scan_table
+    from oddfleet.features.custom import CustomFeature as CustomFeature
+    from oddfleet.fleet.library import SCHEMES as SCHEMES
+    from oddfleet.fleet.schemes import Scheme as Scheme
 
 __version__ = "0.1.0"
 
 # Loaded on first use, so that `oddfleet --help` imports no numeric library.
 _HOMES = {
+    "SCHEMES": "oddfleet.fleet.library",
+    "CustomFeature": "oddfleet.features.custom",
+    "Scheme": "oddfleet.fleet.schemes",
     "evaluate": "oddfleet.api.evaluate",
+    "extract_features": "oddfleet.api.features",
     "scan": "oddfleet.api.scan",
     "scan_series": "oddfleet.api.series",
     "scan_table": "oddfleet.api.table",
