@@ -30,7 +30,9 @@ def baseline_of(
 ) -> Baseline:
     """`floor` is the least noise of each signal. Without `group`, each entity joins the group closest to it."""
     reach = timeline.reach(scaled.shape[2])
-    if group is None:
+    if len(course.groups) == 1:
+        group = np.zeros(len(scaled), int)
+    elif group is None:
         fast = fast_part(scaled - course.fleet, reach, timeline.rhythm)[0]
         group = closest_groups(fast, np.hypot(noise_of(fast), floor), course)
     expected = course.groups[group]
@@ -52,7 +54,9 @@ def _yearly_habit(departure: np.ndarray, year: int) -> np.ndarray:
 
     Taking the smaller of the two means that one year's anomaly leaves no echo in the next.
     """
-    season = np.nan_to_num(local_mean(departure, year // 52) - local_mean(departure, year // 2))
+    # Near either end, take the nearest whole year's mean: that of a part year would be seasonal itself.
+    whole_years = np.clip(np.arange(departure.shape[2]), year // 2, departure.shape[2] - 1 - year // 2)
+    season = np.nan_to_num(local_mean(departure, year // 52) - local_mean(departure, year // 2)[..., whole_years])
     now, later = season[..., :-year], season[..., year:]
     shared = np.where(now * later > 0, np.where(np.abs(now) < np.abs(later), now, later), 0)
     habit = np.zeros_like(season)

@@ -23,6 +23,8 @@ RISE, DROP, CHANGE, SIZE, JUMP_IN, JUMP_OUT, CLARITY, AFTERMATH, DRIFT, LATEST, 
 )
 BLOCKS = 30
 SHORTEST = 3
+LANES = 16
+"""Loops across streams are padded to a multiple of this, so that they run wholly on vector instructions."""
 
 
 def find_changes(streams: np.ndarray, wander: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -30,10 +32,40 @@ def find_changes(streams: np.ndarray, wander: np.ndarray, weight: np.ndarray) ->
 
     `wander` is how much each stream ordinarily drifts, which discounts long periods. `weight` is its say in the period.
     """
-    measures = np.zeros((len(streams), len(MEASURES), streams.shape[1]), np.float32)
+    count = streams.shape[1]
+    spare = -count % LANES
+    measures = np.zeros((len(streams), len(MEASURES), count + spare), np.float32)
     spans = np.zeros((len(streams), 4), np.int64)
-    _find(streams, wander.astype(np.float32), weight.astype(np.float32), measures, spans)
-    return measures, spans
+    _find(streams, *(np.pad(array, (0, spare)).astype(np.float32) for array in (wander, weight)), measures, spans)
+    return measures[:, :, :count], spans
+
+
+@kernel(reorder=True)
+def _accumulate(streams: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> tuple[int, int]:
+    """Centre the streams in place, fill their running sums and counts, and return the life's start and stop."""
+    width, steps = streams.shape
+    for m in range(width):
+        total = count = np.float32(0)
+        for step in range(steps):
+            value = streams[m, step]
+            total += value if value == value else np.float32(0)
+            count += np.float32(value == value)
+        mean = total / max(count, np.float32(1))
+        for step in range(steps):
+            streams[m, step] -= mean
+    first, last = steps, 0
+    for step in range(steps):
+        total_row, count_row, alive = sums[step + 1], counts[step + 1], False
+        for m in range(width):
+            total_row[m] = streams[m, step]
+        for m in range(len(total_row)):
+            there = (total_row[m] == total_row[m]) & (m < width)
+            total_row[m] = sums[step, m] + (total_row[m] if there else np.float32(0))
+            count_row[m] = counts[step, m] + np.float32(there)
+            alive |= there
+        if alive:
+            first, last = min(first, step), step + 1
+    return first, last
 
 
 @kernel
@@ -107,7 +139,7 @@ def _sharpen(
     """Move each edge of the period to the step where the inside stops being likelier than the outside."""
     first, start, stop, last = span[0], span[1], span[2], span[3]
     vote = np.zeros(streams.shape[1])
-    for m in range(len(t)):
+    for m in range(len(streams)):
         inside = counts[stop, m] - counts[start, m]
         outside = counts[last, m] - inside
         if inside < 1 or outside < 1:
@@ -115,9 +147,10 @@ def _sharpen(
         total = sums[stop, m] - sums[start, m]
         size, middle = total / inside + total / outside, (total / inside - total / outside) / 2
         say = weight[m] * size * t[m] ** 2 / (t[m] ** 2 + 9)
-        for step in range(first, last):
-            if streams[m, step] == streams[m, step]:
-                vote[step] += say * (streams[m, step] - middle)
+        if abs(t[m]) > 1:
+            for step in range(len(vote)):
+                value = streams[m, step]
+                vote[step] += say * (value - middle) if value == value else 0.0
     best = run = 0.0
     for step in range((start + stop) // 2, first + 1, -1):
         run += vote[step]
@@ -133,26 +166,11 @@ def _sharpen(
 @kernel
 def _find(streams: np.ndarray, wander: np.ndarray, weight: np.ndarray, measures: np.ndarray, spans: np.ndarray) -> None:
     _, width, steps = streams.shape
-    sums, counts = np.zeros((steps + 1, width), np.float32), np.zeros((steps + 1, width), np.float32)
+    sums, counts = np.zeros((steps + 1, len(weight)), np.float32), np.zeros((steps + 1, len(weight)), np.float32)
     cuts = np.zeros(BLOCKS + 12, np.int64)
     for entity in range(len(streams)):
         own, out, span = streams[entity], measures[entity], spans[entity]
-        first, last = steps, 0
-        for m in range(width):
-            total = count = 0.0
-            for step in range(steps):
-                if own[m, step] == own[m, step]:
-                    total += own[m, step]
-                    count += 1
-                    first, last = min(first, step), max(last, step + 1)
-            mean = np.float32(total / max(count, 1.0))
-            running = seen = np.float32(0)
-            for step in range(steps):
-                own[m, step] -= mean
-                if own[m, step] == own[m, step]:
-                    running += own[m, step]
-                    seen += np.float32(1)
-                sums[step + 1, m], counts[step + 1, m] = running, seen
+        first, last = _accumulate(own, sums, counts)
         life = last - first
         if life < 2 * SHORTEST:
             continue

@@ -51,11 +51,12 @@ def make_copies(
         for copy, row, scheme in zip(values, rows, chosen[part], strict=True):
             other, period = sample.values[rng.integers(len(sample))], choose_period(spans[row, 0], spans[row, 3], rng)
             plant(schemes[scheme], copy, other, period, sample.additive, timeline.stride, precision, rng)
-        moved = np.nan_to_num(values) - np.nan_to_num(sample.values[rows])
+        before = sample.values[rows]
+        changed = (values.view(np.uint64) != before.view(np.uint64)).any(axis=(1, 2))
         exempt = None if sample.exempt is None else sample.exempt[rows]
         seen = observer.observe(course, values, exempt, None if group is None else group[rows])
         alive = seen.spans[:, 3] - seen.spans[:, 0] >= 2 * changes.SHORTEST
-        return seen.features, moved[:, 0].sum(axis=1), moved.any(axis=(1, 2)) & alive
+        return seen.features, np.nansum(values[:, 0], axis=1) - np.nansum(before[:, 0], axis=1), changed & alive
 
     features, shift, changed = map(np.concatenate, zip(*map_chunks(copy_some, count, chunk_size(sample)), strict=True))
     return Copies(features[changed], sources[changed], chosen[changed], shift[changed])

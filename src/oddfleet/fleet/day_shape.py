@@ -23,6 +23,7 @@ MEASURES = (
     "share of rising readings",
 )
 IN_UNITS = 5
+SHARES = ("idle share", "repeated readings", "share of rising readings")
 USUAL_DAYS = 14
 
 

@@ -12,12 +12,20 @@ from oddfleet.fleet.outlyingness import Outlyingness
 from oddfleet.fleet.rehearsal import Rehearsal, Stage, rehearse
 from oddfleet.learning.calibration import Tail
 
-_CORE = (changes.RISE, changes.DROP, changes.CHANGE, changes.CLARITY, changes.STEP_UP, changes.STEP_DOWN)
-NUDGE = 0.2
+_CORE = (
+    changes.RISE,
+    changes.DROP,
+    changes.CHANGE,
+    changes.CLARITY,
+    changes.STEP_UP,
+    changes.STEP_DOWN,
+    changes.LATEST,
+)
+NUDGE = 0.28
 """How much odd changes add to rehearsal's log-odds. Trees level off where their copies do; distance does not."""
-UNFORESEEN = -4.2
+UNFORESEEN = -3.5
 """The log of the weight that each kind of outlyingness has beside rehearsal, as an explanation of its own."""
-LIFT = 4.7
+LIFT = 4.5
 """The most that an odd history gains on that, in a fleet where rehearsal sees nothing."""
 EXCUSE = 1.5
 """What an honest story takes off a score."""
@@ -45,9 +53,9 @@ class Evidence:
         changed, odd = self.changes.explain(features), self.history.explain(features)
         beyond, far_off = (np.where(excused, 0, source.beyond) for source in (changed, odd))
         sources = [
-            odds + NUDGE * (changed.rarity - 1) + beyond / 2,
+            odds + NUDGE * (changed.rarity - 1 + beyond),
             changed.rarity + beyond + UNFORESEEN,
-            odd.rarity + far_off / 2 + self.history_weight if history else np.full(len(odds), -np.inf),
+            odd.rarity + np.log1p(far_off) / 2 + self.history_weight if history else np.full(len(odds), -np.inf),
         ]
         scores = np.logaddexp.reduce(sources, axis=0)
         say = np.exp(sources - scores)[:, :, None]
@@ -70,14 +78,15 @@ def learn_evidence(
     """Learn from a sample and its copies. Also return the tail of the ordinary scores."""
     core = [changes.MEASURES[measure] for measure in _CORE]
     whole = np.array([column.signal >= 0 for column in columns])
-    rehearsed = np.flatnonzero(~whole | [column.custom for column in columns])
+    custom = np.array([column.custom for column in columns])
+    rehearsed = np.flatnonzero(~whole | custom)
     changed = Outlyingness.of(
         features, copies.features, np.flatnonzero([c.measure in core for c in columns]), 8, least=0.7
     )
     history = Outlyingness.of(features, copies.features, np.flatnonzero(whole), 4)
-    stage = Stage.of(features, fold, stories, copies, family, rehearsed, seed)
+    stage = Stage.of(features, fold, stories, copies, family, rehearsed, custom[rehearsed], seed)
     rehearsal = rehearse(stage, NUDGE * (changed.explain(stage.features).rarity - 1), seed)
     # Where even planted schemes hardly show, as in a short and noisy history, plain outlyingness gets more say.
-    skill = max(0.0, rehearsal.explain(copies.features[:, rehearsed], fold[copies.source])[0].mean())
-    evidence = Evidence(rehearsed, rehearsal, changed, history, UNFORESEEN - 0.5 + LIFT * float(np.exp(-(skill**2))))
+    skill = max(0.0, rehearsal.explain(copies.features[::5, rehearsed], fold[copies.source[::5]])[0].mean())
+    evidence = Evidence(rehearsed, rehearsal, changed, history, UNFORESEEN - 0.8 + LIFT * float(np.exp(-(skill**2))))
     return evidence, Tail.of_log_odds(evidence.explain(features, fold)[0])

@@ -11,8 +11,11 @@ def _rows(series: np.ndarray) -> np.ndarray:
 
 def mean_of(series: np.ndarray) -> np.ndarray:
     """The mean of the values that are there, along the last axis; 0 if there are none."""
-    there = series == series
-    return np.where(there, series, 0).sum(-1) / np.maximum(there.sum(-1), 1).astype(series.dtype)
+    rows = np.require(series, np.float32 if series.dtype == np.float32 else np.float64, ["C", "W"])
+    out = np.zeros(series.shape[:-1], rows.dtype)
+    if rows.size:
+        _mean(rows.reshape(-1, series.shape[-1]), out.reshape(-1))
+    return out
 
 
 def local_mean(series: np.ndarray, reach: int) -> np.ndarray:
@@ -51,6 +54,17 @@ def seen_before(series: np.ndarray) -> np.ndarray:
     return out
 
 
+@kernel(reorder=True)
+def _mean(rows: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(rows)):
+        total, count = 0.0, 0
+        for t in range(rows.shape[1]):
+            value = rows[row, t]
+            total += value if value == value else 0.0
+            count += value == value
+        out[row] = total / max(count, 1)
+
+
 @kernel
 def _seen_before(bits: np.ndarray, out: np.ndarray) -> None:
     size = 4
@@ -60,7 +74,9 @@ def _seen_before(bits: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(bits)):
         for t in range(bits.shape[1]):
             key = bits[row, t]
-            slot = np.int64(((key ^ (key >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33)) % size
+            slot = np.int64(((key ^ (key >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33)) & (
+                size - 1
+            )
             while owner[slot] == row + 1 and table[slot] != key:
                 slot = (slot + 1) & (size - 1)
             out[row, t] = owner[slot] == row + 1
@@ -92,7 +108,7 @@ def _clipped_size(values: np.ndarray, limit: float) -> float:
         there = values[t] == values[t]
         total += min(abs(values[t]), np.float32(limit)) if there else np.float32(0)
         count += np.float32(there)
-    return total / max(count, 1.0)
+    return float(total) / max(float(count), 1.0)
 
 
 @kernel
@@ -110,18 +126,23 @@ def _noise(rows: np.ndarray, out: np.ndarray) -> None:
 @kernel
 def _take_cycle(rows: np.ndarray, rhythm: int, cycle: np.ndarray) -> None:
     steps = rows.shape[1]
+    phase = np.zeros(steps, np.uint32)
+    for t in range(steps):
+        phase[t] = t % rhythm
+    totals, counts = np.zeros(rhythm, np.float32), np.zeros(rhythm, np.float32)
     for row in range(len(rows)):
         fast = rows[row]
-        for phase in range(rhythm):
-            total = count = 0.0
-            for t in range(phase, steps, rhythm):
-                if fast[t] == fast[t]:
-                    total += fast[t]
-                    count += 1
-            effect = total / max(count, 1.0)
-            for t in range(phase, steps, rhythm):
-                cycle[row, t] = effect
-                fast[t] -= effect
+        for p in range(rhythm):
+            totals[p] = counts[p] = 0
+        for t in range(steps):
+            totals[phase[t]] += fast[t] if fast[t] == fast[t] else np.float32(0)
+            counts[phase[t]] += np.float32(fast[t] == fast[t])
+        for p in range(rhythm):
+            totals[p] /= max(counts[p], np.float32(1))
+        for t in range(steps):
+            cycle[row, t] = totals[phase[t]]
+        for t in range(steps):
+            fast[t] -= cycle[row, t]
         limit = np.float32(4.0 * _clipped_size(fast, np.inf))
         for t in range(steps):
             fast[t] = limit if fast[t] > limit else -limit if fast[t] < -limit else fast[t]

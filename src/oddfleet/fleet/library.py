@@ -49,7 +49,8 @@ def _stop(scene: Scene, when: np.ndarray) -> np.ndarray:
     if scene.rng.random() < 0.5:
         scene.readings[:, when] = np.nan
     else:
-        scene.readings[np.ix_(scene.additive if scene.additive.any() else [0], when)] *= 0
+        channels = np.flatnonzero(scene.additive) if scene.additive.any() else np.zeros(1, int)
+        scene.readings[np.ix_(channels, when)] *= 0
     return scene.readings
 
 
@@ -80,7 +81,7 @@ def skim_some_days(scene: Scene) -> np.ndarray:
 
 def skim_at_random(scene: Scene) -> np.ndarray:
     low = scene.rng.uniform(0, 0.6)
-    draws = scene.rng.uniform(low, scene.rng.uniform(low + 0.3, 1.1), scene.readings.shape[1])
+    draws = low + scene.rng.uniform(0.3, 1.1 - low) * scene.rng.random(scene.readings.shape[1])
     return _scaled(scene, draws if scene.rng.random() < 0.6 else scene.spread_out(draws[: scene.steps]))
 
 
@@ -178,7 +179,7 @@ def cut_hours(scene: Scene) -> np.ndarray:
 
 
 def drop_out(scene: Scene) -> np.ndarray:
-    scattered = scene.rng.random(scene.readings.shape[1]) < scene.rng.uniform(0.15, 0.6)
+    scattered: np.ndarray = scene.rng.random(scene.readings.shape[1]) < scene.rng.uniform(0.15, 0.6)
     return _stop(scene, scattered if scene.rng.random() < 0.3 else _some_steps(scene))
 
 
@@ -211,28 +212,28 @@ def one_odd_day(scene: Scene) -> np.ndarray:
 
 SCHEMES = (
     Scheme("rescale", rescale, "level", 4),
-    Scheme("offset", offset, "level"),
+    Scheme("offset", offset, "level", 1),
     Scheme("fade", fade, "drift", 2),
     Scheme("wear", wear, "drift", 0.5),
     Scheme("skim some days", skim_some_days, "intermittent", 1.5),
-    Scheme("skim at random", skim_at_random, "intermittent"),
+    Scheme("skim at random", skim_at_random, "intermittent", 1),
     Scheme("spikes", spikes, "spread", 0.5),
     Scheme("jitter", jitter, "spread", 0.5),
-    Scheme("cap", cap, "flattening"),
-    Scheme("flatten", flatten, "flattening"),
+    Scheme("cap", cap, "flattening", 1),
+    Scheme("flatten", flatten, "flattening", 1),
     Scheme("smooth", smooth, "flattening", 0.4),
     Scheme("round down", round_down, "flattening", 0.3),
-    Scheme("invent", invent, "flattening"),
+    Scheme("invent", invent, "flattening", 1),
     Scheme("take over", take_over, "takeover", 2.5),
     Scheme("replay", replay, "timing", 0.7),
     Scheme("shuffle days", shuffle_days, "timing", 0.7),
     Scheme("move hours", move_hours, "hours", 3, sub_daily=True),
     Scheme("cut hours", cut_hours, "gaps", 1.5, sub_daily=True),
-    Scheme("drop out", drop_out, "gaps"),
-    Scheme("bursts", bursts, "gaps"),
+    Scheme("drop out", drop_out, "gaps", 1),
+    Scheme("bursts", bursts, "gaps", 1),
     Scheme("go dead", go_dead, "gaps", 0.3),
 )
 HONEST_STORIES = (
     Scheme("close and reopen", close_and_reopen, "honest", 2),
-    Scheme("one odd day", one_odd_day, "honest"),
+    Scheme("one odd day", one_odd_day, "honest", 1),
 )

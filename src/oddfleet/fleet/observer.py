@@ -120,9 +120,9 @@ class Observer:
         streams = streams_of(baseline, plan)
         measures, spans = changes.find_changes(streams, self.wander, weight)
         ramps, ramp_periods = fades.find_fades(streams[:, self._described], spans)
-        first, start, stop, last = spans.T
+        (first, start, stop, last), steps = spans.T, np.arange(signals.shape[2])
         life, pooled = np.maximum(last - first, 1), np.abs(measures[:, POOLED])
-        inside = (np.arange(signals.shape[2]) >= start[:, None]) & (np.arange(signals.shape[2]) < stop[:, None])
+        inside = (steps >= start[:, None]) & (steps < stop[:, None])
         change = measures[:, changes.SIZE, : len(plan.signals)] * baseline.noise
         alike = change[:, plan.relative]
         uneven = alike.std(axis=1) / (np.abs(alike).mean(axis=1) + 1e-6) if alike.size else np.zeros(len(values))
@@ -143,7 +143,7 @@ class Observer:
             pooled.max(axis=2),
             np.sqrt((pooled**2).sum(axis=2)),
             np.column_stack(
-                [(stop - start) / life, start / signals.shape[2], (last - stop) / life, life, breaks, uneven]
+                [(stop - start) / life, start / len(steps), (last - stop) / life, life / len(steps), breaks, uneven]
             ),
             *(self._describe(signals, at, baseline) for at in self._described),
         ]

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oddfleet.detectors.isolation_trees import column_medians
-
-MOST_BEYOND = 15.0
+from oddfleet.learning.calibration import TAIL_SHARE, Tail
 
 
 @dataclass(frozen=True)
@@ -14,7 +13,7 @@ class Surprise:
     rarity: np.ndarray
     """Minus the log of the share of the fleet that lies as far out."""
     beyond: np.ndarray
-    """What to add for lying far past the fleet's own extremes."""
+    """What to add for lying farther out than that rank would usually take."""
     shares: np.ndarray
     """Each column's share in the distance."""
 
@@ -47,13 +46,12 @@ class Outlyingness:
     def explain(self, features: np.ndarray) -> "Surprise":
         parts = self._distances(features)
         distance, size = parts.sum(axis=1), len(self.reference)
-        by_rank = -np.log((size - np.arange(size)) / size)
-        # Ranks cannot tell the farthest of a fleet from one that is beyond all comparison, so continue the tail.
-        far = max(size - 1 - max(2, size // 100), 0)
-        near = max(size - 10 * (size - far), size // 3)
-        rate = (by_rank[far] - by_rank[near]) / max(self.reference[far] - self.reference[near], 1.0)
-        beyond = np.minimum(0.5 * rate * np.maximum(distance - self.reference[far], 0), MOST_BEYOND)
-        return Surprise(np.interp(distance, self.reference, by_rank), beyond, parts / (distance[:, None] + 1e-12))
+        rarity = np.interp(distance, self.reference, -np.log((size - np.arange(size)) / size))
+        # Ranks run out at the fleet's size, and odd entities take each other's places. The bulk's tail does neither.
+        tail = Tail.of(self.reference)
+        by_tail = (distance - tail.anchor) / max(tail.scale, 0.35 + 2 / size**0.5) - np.log(TAIL_SHARE)
+        beyond = np.where(distance > tail.anchor, np.maximum(by_tail - rarity, 0), 0)
+        return Surprise(rarity, beyond, parts / (distance[:, None] + 1e-12))
 
     def _distances(self, features: np.ndarray) -> np.ndarray:
         away = np.nan_to_num(features[:, self.columns] - self.middle)

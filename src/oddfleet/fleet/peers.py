@@ -6,12 +6,16 @@ import numpy as np
 
 from oddfleet.fleet.filters import fast_part, mean_of, noise_of, overlaps
 from oddfleet.fleet.timeline import Timeline
+from oddfleet.parallel import map_chunks, map_threads
 
 FEWEST_PEERS = 5
 """A named group, or a step, with fewer entities than this falls back on the whole fleet; a fleet, on nobody."""
 SMALLEST_COHORT = 20
 MOST_GROUPS = 16
 PATTERNS = 8
+ROUGH = 400
+"""Entities enough for a first estimate."""
+CHUNK = 128
 
 
 @dataclass(frozen=True)
@@ -34,15 +38,17 @@ class Course:
 
 
 def course_of(scaled: np.ndarray, groups: np.ndarray, timeline: Timeline, fewest: int = 0) -> Course:
-    """The course of a sample's compressed signals, given each entity's group (-1 for none), with `fewest` groups at least."""
+    """The course of a sample's compressed signals, given each entity's group (-1 for none) of `fewest` or more."""
     reach = timeline.reach(scaled.shape[2])
     fleet, own = _fleet_course(scaled, timeline)
-    noise = mean_of(noise_of(own - fleet).T)[:, None]
-    courses = []
-    for group in range(max(fewest, groups.max(initial=-1) + 1)):
+    noise = mean_of(noise_of(own[:ROUGH] - fleet).T)[:, None]
+
+    def group_course(group: int) -> np.ndarray:
         middle, count = _middle(own[groups == group] - fleet)
         # Keep only what stands clear of the group's own sampling noise.
-        courses.append(fleet + middle * middle**2 / (middle**2 + 3 * noise**2 / np.maximum(count, 1) + 1e-20))
+        return fleet + middle * middle**2 / (middle**2 + 3 * noise**2 / np.maximum(count, 1) + 1e-20)
+
+    courses = map_threads(group_course, range(max(fewest, groups.max(initial=-1) + 1)))
     courses_ = np.stack([*courses, fleet]).astype(np.float32)
     marks = fast_part(courses_ - fleet, reach, timeline.rhythm)[0].swapaxes(0, 1)
     ways = np.concatenate([fleet[None], courses_[:-1][: 4 * MOST_GROUPS] - fleet])
@@ -60,10 +66,15 @@ def find_groups(scaled: np.ndarray, floor: np.ndarray, timeline: Timeline) -> np
     smallest = max(SMALLEST_COHORT, len(scaled) // 50)
     if len(scaled) < 3 * smallest:
         return np.full(len(scaled), -1)
-    fleet, _ = _fleet_course(scaled, timeline)
-    fast = fast_part(scaled - fleet, timeline.reach(scaled.shape[2]), timeline.rhythm)[0]
-    rows = np.nan_to_num(fast / np.hypot(noise_of(fast), floor)[..., None]).reshape(len(fast), -1)
-    points = _leading_directions(np.clip(rows - rows.mean(axis=0), -4, 4))
+    fleet, _ = _fleet_course(scaled[:ROUGH], timeline)
+
+    def quick(part: slice) -> np.ndarray:
+        fast = fast_part(scaled[part] - fleet, timeline.reach(scaled.shape[2]), timeline.rhythm)[0]
+        fast /= np.hypot(noise_of(fast), floor)[..., None]
+        return np.where(fast == fast, np.clip(fast, -4, 4), 0).reshape(len(fast), -1)
+
+    rows = np.vstack(map_chunks(quick, len(scaled), CHUNK))
+    points = _leading_directions(rows - rows.mean(axis=0))
     groups = _k_means(points, min(MOST_GROUPS, len(scaled) // (2 * smallest), 1 + 2 * points.shape[1]))
     large = np.flatnonzero(np.bincount(groups) >= smallest)
     return np.where(np.isin(groups, large), np.searchsorted(large, groups), -1) if len(large) > 1 else groups * 0 - 1
@@ -79,12 +90,15 @@ def closest_groups(fast: np.ndarray, noise: np.ndarray, course: Course) -> np.nd
 
 def _fleet_course(scaled: np.ndarray, timeline: Timeline) -> tuple[np.ndarray, np.ndarray]:
     """The fleet's course, and each entity's signals without its own level and short cycle."""
-    fleet = np.zeros(scaled.shape[1:], np.float32)
-    for _ in range(2):  # The second round mends the levels of entities that saw only part of a season.
-        own = scaled - fast_part(scaled - fleet, timeline.reach(scaled.shape[2]), timeline.rhythm)[1]
-        own -= mean_of(own - fleet)[..., None]
-        fleet = _middle(own)[0]
-    return fleet, own
+
+    def without_own(part: np.ndarray, fleet: np.ndarray) -> np.ndarray:
+        own = part - fast_part(part - fleet, timeline.reach(part.shape[2]), timeline.rhythm)[1]
+        return own - mean_of(own - fleet)[..., None]
+
+    # A rough course first, or entities that saw only part of a season would get the wrong level.
+    rough = _middle(without_own(scaled[:ROUGH], np.zeros(scaled.shape[1:], np.float32)))[0]
+    own = np.concatenate(map_chunks(lambda rows: without_own(scaled[rows], rough), len(scaled), CHUNK))
+    return np.stack(map_threads(lambda signal: _middle(signal[:, None])[0][0], own.swapaxes(0, 1))), own
 
 
 def _middle(series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -100,8 +114,9 @@ def _middle(series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _leading_directions(rows: np.ndarray) -> np.ndarray:
     """The rows on those principal axes that stand above the noise, by a randomised SVD."""
     probe = np.random.default_rng(0).standard_normal((rows.shape[1], 32)).astype(np.float32)
+    some = rows[: 3 * ROUGH]
     for _ in range(3):
-        probe = rows.T @ np.linalg.qr(rows @ probe)[0]
+        probe = some.T @ np.linalg.qr(some @ probe)[0]
     axes, sizes, _ = np.linalg.svd(probe.astype(np.float64), full_matrices=False)
     return (rows @ axes[:, : min(12, int((sizes > 1.5 * np.median(sizes)).sum()))]).round(3)
 

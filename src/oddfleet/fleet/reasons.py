@@ -9,6 +9,7 @@ import numpy as np
 from oddfleet.data.calendar import MONTH, Calendar
 from oddfleet.fleet.changes import CHANGE
 from oddfleet.fleet.closures import Closures
+from oddfleet.fleet.day_shape import SHARES
 from oddfleet.fleet.expectation import Expectation
 from oddfleet.fleet.model import FleetModel
 from oddfleet.fleet.observer import Observation
@@ -22,6 +23,24 @@ _MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct",
 
 def amount(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" if abs(value) >= 0.001 else "0"
+
+
+def sum_by(parts: np.ndarray, owner: np.ndarray, count: int) -> np.ndarray:
+    """Add up each row's parts by their owner, a number below `count`."""
+    slots = owner + count * np.arange(len(parts))[:, None]
+    return np.bincount(slots.ravel(), parts.ravel(), count * len(parts)).reshape(-1, count)
+
+
+@dataclass(frozen=True)
+class _Found:
+    """One entity's period: each stream's t statistic, and each signal's mean, seen and due."""
+
+    change: list[float]
+    seen: list[float]
+    due: list[float]
+
+    def is_steady(self, at: int) -> bool:
+        return abs(self.change[at]) < 1.5 and abs(self.seen[at] - self.due[at]) < 0.05 * abs(self.due[at])
 
 
 @dataclass(frozen=True)
@@ -57,59 +76,74 @@ class Wording:
         self, seen: Observation, expectation: Expectation, closures: Closures, parts: np.ndarray, ordinary: np.ndarray
     ) -> list[str]:
         """`parts` is each feature's part in the score; `ordinary` marks scores that are nothing out of the way."""
-        observer, change = self.model.observer, seen.measures[:, CHANGE]
-        owner = np.array([column.stream for column in observer.columns])
-        credit = np.stack([parts[:, owner == at].sum(axis=1) for at in range(len(observer.streams))], axis=1)
-        # What the trees pooled over all streams belongs to those that changed most.
-        pooled = np.maximum(parts[:, [c.stream < 0 and c.signal < 0 for c in observer.columns]].sum(axis=1), 0) + 1
-        credit = np.maximum(credit, 0) + pooled[:, None] * change**2 / ((change**2).sum(axis=1, keepdims=True) + 1e-9)
-        credit *= np.abs(change) >= CLEAR
-        leading = np.argsort(-credit, axis=1, kind="stable")[:, :3]
-        history = self.model.evidence.history
+        change, history = seen.measures[:, CHANGE], self.model.evidence.history
+        credit = self._credit(change, expectation, parts)
         whole = parts[:, history.columns]
-        odd = np.where(whole.sum(axis=1) > 0.5 * np.maximum(parts, 0).sum(axis=1), whole.argmax(axis=1), -1)
+        odd = whole.sum(axis=1) > 0.5 * np.maximum(parts, 0).sum(axis=1)
         texts = []
         for row, (_, start, stop, _) in enumerate(seen.spans.tolist()):
-            own = credit[row].tolist()
-            streams = [at for at in leading[row].tolist() if own[at] > 0.3 * max(own)]
+            own, period = credit[row].tolist(), self.period(start, stop)
+            found = _Found(change[row].tolist(), expectation.seen[row].tolist(), expectation.due[row].tolist())
             if closures.explains[row]:
                 text = self._closure(closures, row)
+            elif not max(own):
+                text = ""
+            elif ordinary[row]:
+                text = f"{self._clause(own.index(max(own)), found)} {period}"
             else:
-                text = self._change(streams, change[row].tolist(), expectation, row, start, stop)
+                text = self._change(own, found, period)
             if ordinary[row]:
                 text = f"nothing unusual; its largest change: {text}" if text else "nothing unusual"
-            elif odd[row] >= 0 or not text:
+            elif odd[row] or not text:
                 text = "; ".join(filter(None, [self._history(int(whole[row].argmax()), seen.features[row]), text]))
             texts.append(text)
         return texts
 
-    def _change(
-        self, streams: list[int], change: list[float], expectation: Expectation, row: int, start: int, stop: int
-    ) -> str:
-        if not streams:
-            return ""
-        plan, seen, due = self.model.observer.plan, expectation.seen[row].tolist(), expectation.due[row].tolist()
-        clauses = list(dict.fromkeys(self._clause(at, change[at], seen, due) for at in streams))[:2]
-        when = f"from {self.dates[start]} to {self.dates[stop - 1]}" if stop - start > 1 else f"on {self.dates[start]}"
-        clauses[0] += f" {when}"
-        named = {self.model.observer.streams[at].signal for at in streams[:2]}
-        for at in [at for at in range(min(2, len(plan.additive))) if at not in named]:
-            if at == 0 and abs(change[0]) >= CLEAR:
-                clauses.append(self._clause(0, change[0], seen, due))
-            elif (
-                abs(change[at]) < 1.5
-                and due[at]
-                and abs(seen[at] / due[at] - 1) < 0.05
-                and max(named) < plan.habit("reporting")
-            ):
-                clauses.append(f"{plan.signals[at].name} as usual")
-                break
+    def period(self, start: int, stop: int) -> str:
+        first, last = self.dates[start], self.dates[stop - 1]
+        if stop - start <= 1:
+            return f"on {first}"
+        same_year = self.calendar.dated and self.unit != "step" and first[-5:] == last[-5:]
+        return f"from {first[:-5] if same_year else first} to {last}"
+
+    def _credit(self, change: np.ndarray, expectation: Expectation, parts: np.ndarray) -> np.ndarray:
+        """Each stream's part in the score; 0 where the period does not plainly show its change."""
+        observer = self.model.observer
+        credit = np.maximum(sum_by(parts, self._owners, len(observer.streams) + 2), 0)
+        # What the trees pooled over all streams belongs to those that changed most.
+        share = change**2 / ((change**2).sum(axis=1, keepdims=True) + 1e-9)
+        credit = (credit[:, :-2] + (credit[:, [-2]] + 1) * share) * (np.abs(change) >= CLEAR)
+        # Levels come first among the streams. They can be put in numbers, so they are preferred.
+        levels, moved = len(observer.plan.signals), expectation.seen - expectation.due
+        shown = (moved * change[:, :levels] > 0) & (
+            np.abs(moved) > 0.02 * np.abs(expectation.due) * observer.plan.relative
+        )
+        credit[:, :levels] *= 2 * shown
+        return credit
+
+    @cached_property
+    def _owners(self) -> np.ndarray:
+        """Each feature's stream; after the streams come the pooled features, and then those of the whole history."""
+        count = len(self.model.observer.streams)
+        return np.array([c.stream if c.stream >= 0 else count + (c.signal >= 0) for c in self.model.observer.columns])
+
+    def _change(self, credit: list[float], found: _Found, period: str) -> str:
+        plan, streams = self.model.observer.plan, self.model.observer.streams
+        leading = [at for at in np.argsort(credit, kind="stable")[::-1][:3] if credit[at] > 0.3 * max(credit)]
+        told = list({self._clause(at, found): at for at in leading}.items())[:2]
+        clauses = [f"{told[0][0]} {period}", *(clause for clause, _ in told[1:])]
+        if credit[0] and all(at for _, at in told):
+            clauses.append(self._clause(0, found))
+        named = {streams[at].signal for _, at in told}
+        steady = [at for at in range(min(2, len(plan.additive))) if at not in named and found.is_steady(at)]
+        if steady and max(named) < plan.habit("reporting"):
+            clauses.append(f"{plan.signals[steady[0]].name} as usual")
         return "; ".join(clauses)
 
-    def _clause(self, at: int, change: float, seen: list[float], due: list[float]) -> str:
-        observer, unit = self.model.observer, self.unit
+    def _clause(self, at: int, found: _Found) -> str:
+        observer, unit, change = self.model.observer, self.unit, found.change[at]
         stream = observer.streams[at]
-        signal, value, usual = observer.plan.signals[stream.signal], seen[stream.signal], due[stream.signal]
+        signal, value, usual = observer.plan.signals[stream.signal], found.seen[stream.signal], found.due[stream.signal]
         if stream.aspect == "spread":
             return f"{signal.name} {'more erratic' if change > 0 else 'steadier'} from {unit} to {unit} than usual"
         if stream.aspect == "following":
@@ -121,6 +155,10 @@ class Wording:
             if signal.name == "reporting":
                 return f"reported {value:.0%} of the time {usually}"
             return f"{observer.plan.signals[0].name} {_HABITS[signal.name]} on {value:.0%} of {unit}s {usually}"
+        if signal.kind == "shape" and signal.name.endswith(SHARES):
+            return f"{signal.name} {value:.0%} {usually}"
+        if signal.kind == "shape" and not signal.relative:
+            return f"{signal.name} {value:.2f} (usually {usual:.2f})"
         if signal.relative and usual > 0 and value >= 0 and value < 100 * usual:
             course = "its peers' course" if len(self.model.peers.entities) >= FEWEST_PEERS else "its usual level"
             if value >= 2 * usual:
@@ -130,7 +168,7 @@ class Wording:
 
     def _closure(self, closures: Closures, row: int) -> str:
         back = "higher" if closures.rise[row] > 0.05 else "at about its old level"
-        when = f"from {self.dates[closures.start[row]]} to {self.dates[closures.stop[row] - 1]}"
+        when = self.period(closures.start[row], closures.stop[row])
         return f"no activity {when}, then came back {back}, as after a refit or a holiday"
 
     def _history(self, at: int, features: np.ndarray) -> str:

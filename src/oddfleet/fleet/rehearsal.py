@@ -54,6 +54,8 @@ class Stage:
     features: np.ndarray
     columns: np.ndarray
     """Those that the trees see."""
+    custom: np.ndarray
+    """Which of those the user added. One alone among hundreds would seldom be tried."""
     binned: Binned
     source: np.ndarray
     fold: np.ndarray
@@ -70,6 +72,7 @@ class Stage:
         copies: Copies,
         family: np.ndarray,
         columns: np.ndarray,
+        custom: np.ndarray,
         seed: int,
     ) -> "Stage":
         size = len(features)
@@ -80,7 +83,7 @@ class Stage:
         weight[: size + len(twins)] = MASS / (size + len(twins))
         weight[size + len(twins) :][: len(stories.source)] = STORY_SHARE * MASS / max(len(stories.source), 1)
         names = np.concatenate([np.full(len(rows) - len(family), ""), family])
-        return cls(size, rows, columns, Binned.of(rows[:, columns]), source, fold[source], weight, names)
+        return cls(size, rows, columns, custom, Binned.of(rows[:, columns]), source, fold[source], weight, names)
 
     def grow(self, fold: int, tampered: np.ndarray, trust: np.ndarray, trees: int, seed: int) -> BoostedTrees:
         """Trees that tell the `tampered` rows from the honest ones, blind to one fold."""
@@ -90,7 +93,7 @@ class Stage:
         start = np.full(len(weight), np.log(TAMPERED_SHARE))
         return boost(
             self.binned, tampered, weight, trees=trees, depth=3, rate=0.18, feature_share=0.1, damping=20, start=start,
-            seed=seed * FOLDS + fold,
+            favoured=self.custom, seed=seed * FOLDS + fold,
         )  # fmt: skip
 
 

@@ -53,8 +53,8 @@ class Scheme:
     name: str
     tamper: Callable[[Scene], np.ndarray]
     family: str = "custom"
-    weight: float = 1.0
-    """How often it is drawn, against the others."""
+    weight: float = 5.0
+    """How often it is drawn, against the others. The built-in schemes weigh about 25 together."""
     sub_daily: bool = False
     """Whether it needs several readings in a step."""
 
@@ -83,9 +83,9 @@ class Precision:
     def keep(self, tampered: np.ndarray, original: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         # Rounding at random keeps the mean of small counts. Equal readings share a draw, so that they stay equal.
         units = tampered / self.unit
-        chance = (units * 7919.123 + rng.random()) * 104729.7 % 1
-        rounded = np.floor(units + 0.001 + 0.998 * chance) / np.rint(1 / self.unit)
-        return np.where(tampered == original, original, np.clip(rounded, self.low, self.high))
+        chance = units * 7919.123 + rng.random()
+        rounded = np.floor(units + 0.001 + 0.998 * (chance - np.floor(chance))) / np.rint(1 / self.unit)
+        return np.where(tampered == original, original, np.minimum(np.maximum(rounded, self.low), self.high))
 
 
 def choose_scheme(schemes: Sequence[Scheme], timeline: Timeline, rng: np.random.Generator, count: int) -> np.ndarray:

@@ -16,7 +16,7 @@ from oddfleet.fleet.expectation import expectation_of, main_totals
 from oddfleet.fleet.model import FleetModel, folds_of
 from oddfleet.fleet.observer import Observation
 from oddfleet.fleet.peers import Course
-from oddfleet.fleet.reasons import CLEAR, Wording
+from oddfleet.fleet.reasons import CLEAR, Wording, sum_by
 from oddfleet.parallel import map_chunks
 
 NO_EVIDENCE = -10.0
@@ -71,8 +71,15 @@ def observe(model: FleetModel, course: Course, panel: Panel, since: int = 0) -> 
     start, stop = seen.spans[:, 1:3].T[..., None] * observer.plan.timeline.stride
     times = np.arange(len(panel.calendar))
     aside = ~wanted[:, None] & (times >= start) & (times < stop)
-    seen = observer.observe(course, panel.values, aside if panel.exempt is None else aside | panel.exempt, group)
-    return seen, _is_wanted(seen, model, since)
+    again = observer.observe(course, panel.values, aside if panel.exempt is None else aside | panel.exempt, group)
+    # Coming back higher belongs to the closure that was just set aside.
+    reopened = ~wanted & _was_idle(seen, model) & (np.abs(again.spans[:, 1] - seen.spans[:, 2]) <= 7)
+    return again, _is_wanted(again, model, since) & ~(reopened & (again.measures[:, CHANGE, 0] > 0))
+
+
+def _was_idle(seen: Observation, model: FleetModel) -> np.ndarray:
+    plan, change = model.observer.plan, seen.measures[:, CHANGE]
+    return np.maximum(-change[:, plan.habit("reporting")], change[:, plan.habit("idle")]) >= CLEAR
 
 
 def _is_wanted(seen: Observation, model: FleetModel, since: int) -> np.ndarray:
@@ -91,11 +98,12 @@ def _is_wanted(seen: Observation, model: FleetModel, since: int) -> np.ndarray:
 def _score(model: FleetModel, course: Course, panel: Panel, since: int, wording: Wording) -> Scored:
     observer, plan = model.observer, model.observer.plan
     seen, wanted = observe(model, course, panel, since)
-    only_changes = bool(since or model.direction)
+    # A whole history has no date and no direction, and compares only with others of about its length.
+    history = not (since or model.direction) and abs(len(panel.calendar) / len(model.calendar) - 1) < 0.1
     expectation = expectation_of(seen, plan)
     closure = closures.closures_of(seen, expectation.activity, plan)
     fold = folds_of(panel.entities, model.seed)
-    scores, parts = model.evidence.explain(seen.features, fold, not only_changes, closure.explains)
+    scores, parts = model.evidence.explain(seen.features, fold, history, closure.explains)
     state = status.status_of(panel.values, seen.signals, expectation.activity, plan)
     judged = np.isin(state, (status.ACTIVE, status.STOPPED))
     reported = (panel.values == panel.values).any(axis=1)
@@ -105,8 +113,7 @@ def _score(model: FleetModel, course: Course, panel: Panel, since: int, wording:
         ["too little history", "always reads zero", "nothing unusual of the kind asked about"],
         np.array(wording.reasons(seen, expectation, closure, parts, model.tail.p_values(scores) > 0.1), object),
     )
-    idle = np.maximum(-seen.measures[:, CHANGE, plan.habit("reporting")], seen.measures[:, CHANGE, plan.habit("idle")])
-    expected, observed = main_totals(panel.values, seen, expectation, plan, idle >= CLEAR)
+    expected, observed = main_totals(panel.values, seen, expectation, plan, _was_idle(seen, model))
     _, start, stop, last = seen.spans.T
     stride, steps = plan.timeline.stride, seen.signals.shape[2]
     dated = judged & wanted & (stop > start)
@@ -125,8 +132,8 @@ def _score(model: FleetModel, course: Course, panel: Panel, since: int, wording:
             "shortfall": _where(dated, (expected - observed).round(4)),
         }
     )
-    hypothesis = np.array([column.hypothesis for column in observer.columns])
-    drivers = np.stack([parts[:, hypothesis == name].sum(axis=1) for name in observer.hypotheses], axis=1)
+    hypothesis = np.array([observer.hypotheses.index(column.hypothesis) for column in observer.columns])
+    drivers = sum_by(parts, hypothesis, len(observer.hypotheses))
     return Scored(frame, seen.features, drivers.astype(np.float32))
 
 

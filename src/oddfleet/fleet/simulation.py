@@ -27,12 +27,13 @@ def simulate_tills(
     price, basket = rng.lognormal(1.8, 0.5, (tills, 1)), 1 + rng.lognormal(0.3, 0.4, (tills, 1))
     price = price * np.exp(0.04 * np.arange(days) / 365 + _drift(rng, tills, days, 0.02))
     cash = rng.normal(-0.5, 0.6, (tills, 1)) - 0.15 * np.arange(days) / 365 + _drift(rng, tills, days, 0.06)
-    schemes, periods = [None] * tills, np.zeros((tills, 2), int)
+    schemes: list[str | None] = [None] * tills
+    periods = np.zeros((tills, 2), int)
     for till in rng.permutation(tills)[: round(rented * tills)]:
         length = rng.integers(days // 8, days * 3 // 5)
         start = min(rng.integers(days // 6, days - days // 8), days - length)
         during = np.s_[till, start : start + length]
-        schemes[till] = _rent_out(rng, visits[during], price[during], cash[during], receipts)  # type: ignore[call-overload]
+        schemes[till] = _rent_out(rng, visits[during], price[during], cash[during], receipts)
         periods[till] = start, start + length - 1
 
     count = rng.poisson(visits * rng.gamma(120, 1 / 120, visits.shape))
@@ -51,8 +52,8 @@ def simulate_tills(
     }
     truth = pl.DataFrame({"entity": ids, "scheme": pl.Series(schemes, dtype=pl.String)})
     guilty = pl.col("scheme").is_not_null()
-    start, end = (pl.when(guilty).then(pl.Series(FIRST_DAY + edge)) for edge in periods.T)
-    truth = truth.select("entity", label=guilty.cast(pl.Int64), scheme="scheme", start=start, end=end)
+    first, last = (pl.when(guilty).then(pl.Series(FIRST_DAY + edge)) for edge in periods.T)
+    truth = truth.select("entity", label=guilty.cast(pl.Int64), scheme="scheme", start=first, end=last)
     return SimulatedFleet(pl.DataFrame(readings), truth)
 
 

@@ -19,7 +19,7 @@ def last_true(marks: np.ndarray) -> np.ndarray:
 
 def status_of(values: np.ndarray, signals: np.ndarray, activity: np.ndarray, plan: SignalPlan) -> np.ndarray:
     """`activity` is the chance that each entity works on each step. One has stopped if it missed a week's worth."""
-    working = plan.timeline.by_step((np.abs(values) > 0).any(axis=1)).any(axis=-1)
+    working = np.asarray((np.abs(plan.timeline.by_step(values)) > 0).any(axis=(1, 3)))
     since = np.arange(working.shape[1]) > last_true(working)[:, None]
     stopped = (activity * since).sum(axis=1) > max(3, plan.timeline.rhythm)
     always_zero = ~working.any(axis=1) & (values == 0).any(axis=(1, 2))

@@ -50,12 +50,14 @@ class Binned:
     @classmethod
     def of(cls, features: np.ndarray) -> "Binned":
         columns = np.ascontiguousarray(features.T, np.float32)
-        ordered = np.sort(np.nan_to_num(columns, nan=np.finfo(np.float32).min), axis=1)
+        ordered = np.sort(np.fmax(columns, np.finfo(np.float32).min), axis=1)
         at = np.arange(1, BINS) * (len(features) - 1) // BINS
         # Halfway to the next value, so that a tie cannot sit on a threshold.
         edges = ordered[:, at] / 2 + ordered[:, np.minimum(at + 1, len(features) - 1)] / 2
-        codes = np.stack([np.searchsorted(cuts, column) for cuts, column in zip(edges, columns, strict=True)])
-        return cls(np.where(np.isnan(columns), 0, codes).astype(np.uint8), edges)
+        codes = np.zeros(columns.shape, np.uint8)
+        for cuts in edges.T:
+            codes += columns > cuts[:, None]
+        return cls(codes, edges)
 
 
 def boost(
@@ -69,27 +71,56 @@ def boost(
     feature_share: float = 0.25,
     damping: float = 5.0,
     start: np.ndarray | None = None,
+    favoured: np.ndarray | bool = False,
     seed: int = 0,
 ) -> BoostedTrees:
-    """Fit log-odds to a 0/1 target, as a correction to `start` if given. Rows of weight 0 take no part."""
+    """Fit log-odds to a 0/1 target, as a correction to `start` if given. Rows of weight 0 take no part.
+
+    Each tree chooses among a random share of the features; a `favoured` one is among them more than half the time.
+    """
     rng = np.random.default_rng(seed)
     rows = np.flatnonzero(weight > 0)
-    codes = np.ascontiguousarray(binned.codes[:, rows])
+    codes = binned.codes.take(rows, axis=1)
     target, weight = target[rows].astype(np.float64), weight[rows].astype(np.float64)
     odds = np.zeros(len(rows)) if start is None else start[rows].astype(np.float64)
     feature, cut = np.zeros((2, trees, 2**depth - 1), np.int32)
     value = np.zeros((trees, 2 ** (depth + 1) - 1))
-    for tree in range(trees):
-        chance = 1 / (1 + np.exp(-np.clip(odds, -30, 30)))
-        # Most rows are soon easy. Each tree sees the hard ones, and a reweighted draw of the rest.
-        keep = np.minimum(0.7, 0.1 + 2 * np.abs(target - chance))
-        drawn = np.flatnonzero(rng.random(len(rows)) < keep)
-        scale = weight[drawn] / keep[drawn]
-        pull, curve = scale * (target - chance)[drawn], scale * (chance * (1 - chance))[drawn]
-        columns = rng.permutation(len(codes))[: max(1, round(feature_share * len(codes)))]
-        _grow(codes, drawn, pull, curve, columns, damping, rate, feature[tree], cut[tree], value[tree], odds)
+    columns = (
+        (rng.random((trees, len(codes))) - favoured / 2)
+        .argsort(axis=1)[:, : max(1, round(feature_share * len(codes)))]
+        .copy()
+    )
+    draws = rng.random((trees, len(rows)), np.float32)
+    _boost(codes, target, weight, columns, draws, float(damping), rate, feature, cut, value, odds)
     edges = np.pad(binned.edges, ((0, 0), (0, 1)), constant_values=np.inf)
     return BoostedTrees(feature, edges[feature, cut], value)
+
+
+@kernel
+def _boost(
+    codes: np.ndarray,
+    target: np.ndarray,
+    weight: np.ndarray,
+    columns: np.ndarray,
+    draws: np.ndarray,
+    damping: float,
+    rate: float,
+    feature: np.ndarray,
+    cut: np.ndarray,
+    value: np.ndarray,
+    odds: np.ndarray,
+) -> None:
+    rows, pull, curve = np.zeros(len(odds), np.uint32), np.zeros(len(odds)), np.zeros(len(odds))
+    for tree in range(len(feature)):
+        n = 0
+        for row in range(len(odds)):
+            chance = 1 / (1 + np.exp(-odds[row]))
+            # Most rows are soon easy. Each tree sees the hard ones, and a reweighted draw of the rest.
+            keep = min(0.7, 0.1 + 2 * abs(target[row] - chance))
+            rows[n], scale = row, weight[row] / keep
+            pull[n], curve[n] = scale * (target[row] - chance), scale * chance * (1 - chance)
+            n += draws[tree, row] < keep
+        _grow(codes, rows[:n], pull, curve, columns[tree], damping, rate, feature[tree], cut[tree], value[tree], odds)
 
 
 @kernel

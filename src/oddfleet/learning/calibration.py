@@ -36,8 +36,11 @@ class Tail:
     def cut(self, scores: np.ndarray, fdr: float) -> float:
         """The least score to flag, so that about `fdr` of the flags are ordinary cases. NaN scores do not count."""
         scores = scores[scores == scores]
-        chance = fdr * max(1, int(discoveries(self.p_values(scores), fdr).sum())) / max(len(scores), 1)
-        return float(self.anchor + self.scale * max(np.log(TAIL_SHARE / chance), 1e-6))
+        tail = self
+        if len(scores) >= 50:  # If most cases have drifted upwards, the ordinary has moved with them.
+            tail = Tail(max(self.anchor, float(np.quantile(scores, 1 - TAIL_SHARE))), self.scale)
+        chance = fdr * max(1, int(discoveries(tail.p_values(scores), fdr).sum())) / max(len(scores), 1)
+        return float(tail.anchor + self.scale * max(np.log(TAIL_SHARE / chance), 1e-6))
 
 
 def check_rate(fdr: float) -> None:
