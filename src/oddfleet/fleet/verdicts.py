@@ -8,8 +8,10 @@ import polars as pl
 
 from oddfleet.errors import InputError
 from oddfleet.fleet.run import Run
+from oddfleet.fleet.scoring import NO_EVIDENCE
+from oddfleet.fleet.verdict_reasons import likeness_reasons, published_reasons
 from oddfleet.hashing import id_keys
-from oddfleet.learning.calibration import Tail
+from oddfleet.learning.calibration import TAIL_SHARE, Tail
 from oddfleet.learning.classifiers import check_classifier
 from oddfleet.learning.verdicts import Taught, learn_verdicts
 
@@ -30,29 +32,52 @@ def with_verdicts(run: Run, labels: Mapping[str, int], method: str = "default", 
     A `classifier` implies the published method, whose model is not plain arrays and so leaves `taught` empty.
     """
     check_method(method, classifier)
-    run = _untaught(run)
-    given = pl.Series(list(labels), dtype=pl.String)
-    verdicts = run.blind["entity"].replace_strict(given, list(labels.values()), default=None, return_dtype=pl.Float64)
-    known = verdicts.is_not_null()
-    run = replace(
-        run, labels=dict(zip(run.blind["entity"].filter(known), map(int, verdicts.drop_nulls()), strict=True))
-    )
-    pooled = verdicts.to_numpy()[run.pool]
+    if not set(labels.values()) <= {0, 1}:
+        raise InputError("a verdict is 1 for confirmed or 0 for cleared; leave unknown entities out")
+    verdicts = _by_row(run, labels)
+    known = np.flatnonzero(verdicts == verdicts)
+    given = dict(zip(run.blind["entity"].gather(known), map(int, verdicts[known]), strict=True))
+    run, pooled = replace(_untaught(run), labels=given), verdicts[run.pool]
     if method == "published" or classifier:
         return _with_published(run, pooled, classifier or "forest")
-    if not run.labels:
-        return run
-    keys = id_keys(run.blind["entity"].gather(run.pool), run.model.seed)
-    return with_taught(run, learn_verdicts(run.features, run.scores[run.pool], pooled, keys, _tail(run)))
+    if not (teaching := _teaching(run, pooled)):
+        return _settled(run, run.scores, run.cut, _left_out(len(given))) if given else run
+    run = with_taught(run, _learn(run, pooled, pool_keys(run)))
+    return replace(run, notes=(*run.notes, *(_NOTE + note for note in _left_out(len(given) - teaching))))
 
 
 def with_taught(run: Run, taught: Taught) -> Run:
     """Apply what verdicts taught, perhaps on other entities. The run's own `labels` stay marked."""
     run = replace(_untaught(run), labels=run.labels)
-    scores = run.scores.copy()
-    scores[run.pool] = taught.scores(run.features, scores[run.pool])
-    cut = run.cut if run.settings.get("detector") else run.model.tail.cut(scores, run.settings["fdr"])
-    return replace(run, scores=scores, cut=cut, blind_cut=run.cut, taught=taught)
+    note = f"likeness to the confirmed cases has {taught.say:.0%} of the say in the ranking."
+    if not len(taught.likeness.confirmed):
+        note = "none confirms a case, so they only lower the entities that resemble a cleared lead."
+    run = replace(_settled(run, *_rescored(run, taught), [note]), taught=taught)
+    return replace(run, reasons=likeness_reasons(run, taught))
+
+
+def scores_from(run: Run, labels: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, float]:
+    """The default's scores and cut alone, from a label (or NaN) and a key for each entity of the pool."""
+    run = _untaught(run)
+    return _rescored(run, _learn(run, labels, keys)) if _teaching(run, labels) else (run.scores, run.cut)
+
+
+def without_verdict_notes(notes: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(note for note in notes if not note.startswith(_NOTE))
+
+
+def pool_keys(run: Run) -> np.ndarray:
+    return id_keys(run.blind["entity"].gather(run.pool).to_list(), run.model.seed)
+
+
+def hypothesis_columns(run: Run) -> np.ndarray:
+    """The positions of the features that the published method sees."""
+    return np.flatnonzero([column.signal >= 0 for column in run.model.observer.columns])
+
+
+def _by_row(run: Run, labels: Mapping[str, int]) -> np.ndarray:
+    ids, values = pl.Series(list(labels), dtype=pl.String), pl.Series(np.array(list(labels.values()), float))
+    return run.blind["entity"].replace_strict(ids, values, default=np.nan, return_dtype=pl.Float64).to_numpy()
 
 
 def _untaught(run: Run) -> Run:
@@ -60,7 +85,7 @@ def _untaught(run: Run) -> Run:
         run,
         scores=run.blind["score"].to_numpy(),
         cut=run.cut if run.blind_cut is None else run.blind_cut,
-        notes=tuple(note for note in run.notes if not note.startswith(_NOTE)),
+        notes=without_verdict_notes(run.notes),
         labels={},
         taught=None,
         blind_cut=None,
@@ -68,17 +93,54 @@ def _untaught(run: Run) -> Run:
     )
 
 
+def _prior(run: Run) -> np.ndarray:
+    """The pool's scores, with NaN where no verdict may move one, as for a period before `--since`."""
+    return np.where(run.scores == NO_EVIDENCE, np.nan, run.scores)[run.pool]
+
+
 def _tail(run: Run) -> Tail | None:
+    """A named detector's scores have a scale of their own."""
     return None if run.settings.get("detector") else run.model.tail
+
+
+def _teaching(run: Run, labels: np.ndarray) -> int:
+    return int(np.count_nonzero(~np.isnan(labels + _prior(run))))
+
+
+def _learn(run: Run, labels: np.ndarray, keys: np.ndarray) -> Taught:
+    return learn_verdicts(run.features, _prior(run), labels, keys, _tail(run))
+
+
+def _rescored(run: Run, taught: Taught) -> tuple[np.ndarray, float]:
+    scores, learnt = run.scores.copy(), taught.scores(run.features, _prior(run))
+    scores[run.pool] = np.where(np.isnan(learnt), scores[run.pool], learnt)
+    return scores, tail.cut(scores, run.settings["fdr"]) if (tail := _tail(run)) else run.cut
+
+
+def _settled(run: Run, scores: np.ndarray, cut: float, notes: list[str]) -> Run:
+    """A cleared entity scores as an ordinary one at most, so that it takes no place among the leads."""
+    if (cleared := _by_row(run, run.labels) == 0).any() and (known := scores[scores == scores]).size:
+        ordinary = min(float(np.quantile(known, 1 - TAIL_SHARE)), np.nextafter(cut, -np.inf))
+        scores = np.where(cleared, np.minimum(scores, ordinary), scores)
+    return replace(run, scores=scores, cut=cut, blind_cut=run.cut, notes=(*run.notes, *(_NOTE + n for n in notes)))
+
+
+def _left_out(count: int) -> list[str]:
+    note = f"{count:,} marked, but not learnt from: no period of the kind asked about, or no stored features."
+    return [note] if count else []
 
 
 def _with_published(run: Run, labels: np.ndarray, classifier: str) -> Run:
     from oddfleet.learning.published import Published, fit_published
 
-    features = run.features[:, [column.signal >= 0 for column in run.model.observer.columns]].astype(float)
-    keys = id_keys(run.blind["entity"].gather(run.pool), run.model.seed)
-    model = fit_published(features, labels, keys, Published(classifier=classifier, seed=run.model.seed))
-    scores = 0 * run.scores
-    scores[run.pool] += model.scores(features)
-    notes = (*run.notes, *(_NOTE + note for note in model.notes))
-    return replace(run, scores=scores, cut=float(np.nextafter(0.5, 1)), blind_cut=run.cut, notes=notes)
+    columns, scored = hypothesis_columns(run), np.flatnonzero(~np.isnan(run.scores[run.pool]))
+    features = run.features[np.ix_(scored, columns)].astype(float)
+    settings = Published(classifier=classifier, seed=run.model.seed)
+    model = fit_published(features, labels[scored], pool_keys(run)[scored], settings)
+    scores = np.where(np.isnan(run.scores), np.nan, 0.0)
+    scores[run.pool[scored]] = model.scores(features)
+    notes = [f"scores come from the published method, with the {classifier} classifier. {' '.join(model.notes)}"]
+    if outside := len(run.blind) - len(run.pool):
+        notes.append(f"{outside:,} entities that the default ranks low have no stored features, and score 0.")
+    run = _settled(run, scores, float(np.nextafter(0.5, 1)), notes)
+    return replace(run, reasons=published_reasons(run, columns[model.selected]))

@@ -11,10 +11,12 @@ import numpy as np
 from oddfleet.learning.calibration import TAIL_SHARE
 
 SHARES = (0.15, 0.3, 0.45, 0.6, 0.8, 1.0)
+"""The weight of likeness beside the prior's. Smaller shares are more plausible."""
 MIXES = {(1, 0, 0): 1, (0, 1, 0): 1, (0.5, 0.5, 0): 1, (0.5, 0, 0.5): 3, (0, 0.5, 0.5): 3, (0, 0, 1): 10}
 """Weights of the broad trait, the marked trait and the closest confirmed; and how plausible each mix is."""
 SETBACKS = (0.0, 2.5)
-PRIOR_ALONE = 0.1
+SETTLED = 3.5
+"""With so many confirmed cases, it is as plausible that they teach something as that the prior is best left alone."""
 MEANINGLESS = 0.3
 """How plausible it is, beside the blends, that the verdicts have nothing to do with the features."""
 WRONG = 0.1
@@ -22,10 +24,8 @@ WRONG = 0.1
 LEADS = 30
 """The prior's own leads count as this many confirmed cases at most, so that one kind of case cannot bury the others."""
 STEEP_FROM = 1.2
-PIS = (1.5, 3)
-POWER = 1.5
-DECAY = 1.0
-WEAK = 0.2
+FEWEST_CASES = 0.02
+"""The share of rows that are taken to be cases, even where the prior flags none."""
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,10 @@ class Blends:
         """A recipe is four weights that sum to 1, and a setback. `sample` holds the views of a fair sample."""
         floor = float(np.quantile(sample[:, 0], 0.1))
         views, weights = _floored(sample, floor), recipes[:, :4].T
-        # Averaging narrows a score. Widen it again, or strong evidence would stop being flagged.
-        weights = weights * (views.std(axis=0) @ weights + 1e-9) / ((views @ weights).std(axis=0) + 1e-9)
+        # Averaging narrows a score. Widen it again in part, or strong evidence would stop being flagged.
+        weights = weights * np.sqrt((views.std(axis=0) @ weights + 1e-9) / ((views @ weights).std(axis=0) + 1e-9))
         shift = np.quantile(views @ weights, 1 - TAIL_SHARE, axis=0)
-        return cls(weights, shift, 1 - recipes[:, 0], recipes[:, 4], floor)
+        return cls(weights, shift, (1 - recipes[:, 0]) ** 2, recipes[:, 4], floor)
 
     def scores(self, views: np.ndarray) -> np.ndarray:
         """Rows x blends."""
@@ -63,11 +63,11 @@ def choose_recipe(
     views: np.ndarray, labels: np.ndarray, sampled: np.ndarray, stands_for: np.ndarray, cut: float
 ) -> np.ndarray:
     """`views` are out of fold. Each row `stands_for` some of all rows; `cut` is where the prior alone would flag."""
-    recipes, plausible = _recipes()
-    share = max(np.average(views[:, 0] >= cut, weights=stands_for), 0.02)
+    recipes, plausible = _recipes(int((labels == 1).sum()))
+    share = max(np.average(views[:, 0] >= cut, weights=stands_for), FEWEST_CASES)
     places = _places(Blends.of(recipes, views[sampled]).scores(views), stands_for)
     # How quickly cases thin out down the ranking is not known, so several courses are tried.
-    courses = [*((pi * share, POWER) for pi in PIS), (WEAK, 1.0)]
+    courses = [(1.5 * share, 1.5), (3 * share, 1.5), (0.2, 1.0)]
     fits = [
         _support(places[labels == 1], *course).sum(axis=0) + _support(places[labels == 0], *course, False).sum(axis=0)
         for course in courses
@@ -84,12 +84,13 @@ def chance_of(log_odds: np.ndarray) -> np.ndarray:
     return (1 + np.tanh(log_odds / 2)) / 2
 
 
-def _recipes() -> tuple[np.ndarray, np.ndarray]:
+def _recipes(confirmed: int) -> tuple[np.ndarray, np.ndarray]:
     """The first is the prior alone."""
     choices = list(product(SHARES, MIXES, SETBACKS))
     recipes = [(1 - share, *(share * part for part in mix), setback) for share, mix, setback in choices]
-    plausible = np.array([MIXES[mix] * np.exp(-DECAY * share) for share, mix, _ in choices])
-    return np.array([(1, 0, 0, 0, 0), *recipes]), np.r_[PRIOR_ALONE, (1 - PRIOR_ALONE) * plausible / plausible.sum()]
+    plausible = np.array([MIXES[mix] * np.exp(-1.5 * share) for share, mix, _ in choices])
+    alone = 1 / (1 + (confirmed / SETTLED) ** 2)
+    return np.array([(1, 0, 0, 0, 0), *recipes]), np.r_[alone, (1 - alone) * plausible / plausible.sum()]
 
 
 def _floored(views: np.ndarray, floor: float) -> np.ndarray:

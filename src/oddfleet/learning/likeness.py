@@ -72,6 +72,8 @@ class Likeness:
     cleared: np.ndarray
     surprise: np.ndarray
     """From 0 to 1: how much each cleared row looked like a case."""
+    doubt: float
+    """The share of the judged leads that were cleared. While most leads hold, a few that fail say little."""
 
     @classmethod
     def of(
@@ -83,7 +85,8 @@ class Likeness:
         confirmed, honest = (space.whiten(points[at], LIKENESS_RIDGE) / lengths[at, None] for at in (cases, cleared))
         cosines = points @ confirmed.T / lengths[:, None]
         usual = np.array([cosines.mean(axis=0), cosines.std(axis=0) + 1e-9])
-        return cls(_traits(space, points, labels), confirmed, usual, honest, suspicion[cleared])
+        doubt = float(suspicion[labels == 0].sum() / (suspicion[labels >= 0].sum() + 1e-9))
+        return cls(_traits(space, points, labels), confirmed, usual, honest, suspicion[cleared], doubt)
 
     def views(self, points: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """Rows x 4: the two traits; likeness to the closest confirmed; and a discount for being like the cleared."""
@@ -92,7 +95,7 @@ class Likeness:
         like = np.log(self._pulls(confirmed).sum(axis=1) + 1e-9)
         accused = 1 + np.exp(CLOSE_RATE * (confirmed - CLOSE)).sum(axis=1)
         excused = np.exp(CLOSE_RATE * (cleared - CLOSE)) @ self.surprise
-        return np.column_stack([products[:, :2], like, -np.log1p(excused / accused)])
+        return np.column_stack([products[:, :2], like, -self.doubt * np.log1p(excused / accused)])
 
     def directions(self, points: np.ndarray, lengths: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """For each row, the direction along which the first three views, so weighted, measure it."""
