@@ -1,5 +1,6 @@
 """One fleet with a story in each of its first shops, through the public function."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -61,7 +62,8 @@ def test_a_rise_is_no_shortfall(ranking):
 
 
 def test_a_refit_is_named(ranking):
-    assert "no activity from 21 Mar to 9 Apr 2024, then came back higher" in row(ranking, REFIT)["reason"]
+    told = r"no activity from 21 Mar to 9 Apr 2024, then came back 2\d% higher"
+    assert re.search(told, row(ranking, REFIT)["reason"])
 
 
 def test_status(ranking):
@@ -109,12 +111,12 @@ def test_a_scheme_and_a_feature_of_the_users_own():
         return np.floor(scene.readings) + 0.99
 
     values = takings(100, 100)
-    values[9, 50:] = np.floor(values[9, 50:]) + 0.99
+    values[:3, 50:] = np.floor(values[:3, 50:]) + 0.99
     cents = CustomFeature("ends in 99", lambda series: np.mean(np.round(series * 100) % 100 == 99, axis=1))
     mine = {"schemes": [*SCHEMES, Scheme("ending", ending)], "features": [cents]}
     assert flagged(oddfleet.scan(frame_of(values)).ranking) == set()
-    top = oddfleet.scan(frame_of(values), **mine).ranking.row(0, named=True)
-    assert top["entity"] == name(9) and top["flagged"] and "ends in 99" in top["reason"]
+    taught = oddfleet.scan(frame_of(values), **mine).ranking
+    assert flagged(taught) == {0, 1, 2} and "ends in 99" in taught["reason"][0]
 
 
 @pytest.mark.parametrize(

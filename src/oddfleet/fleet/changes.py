@@ -91,6 +91,13 @@ def _contrast(sums: np.ndarray, counts: np.ndarray, a: int, b: int, wander: np.n
         out[m] = (sums[b, m] - sums[a, m]) / scale if worth > np.float32(0.5) else np.float32(0)
 
 
+@kernel
+def _leaves_baseline(counts: np.ndarray, start: int, stop: int) -> bool:
+    """Whether enough of the first stream lies outside a period. An opening sale alone is no baseline."""
+    total = counts[len(counts) - 1, 0]
+    return total - (counts[stop, 0] - counts[start, 0]) >= min(0.12 * total, 21.0)
+
+
 @kernel(reorder=True)
 def _search(
     sums: np.ndarray,
@@ -106,6 +113,8 @@ def _search(
     best, start, stop = np.float32(-1), cuts[0], cuts[-1]
     for i in range(1, len(cuts) - 1):
         for j in range(i + 1, len(cuts)):
+            if not _leaves_baseline(counts, cuts[i], cuts[j]):
+                break
             _contrast(sums, counts, cuts[i], cuts[j], wander, t)
             strength = np.float32(0)
             for m in range(len(t)):
@@ -154,12 +163,12 @@ def _sharpen(
     best = run = 0.0
     for step in range((start + stop) // 2, first + 1, -1):
         run += vote[step]
-        if run > best:
+        if run > best and _leaves_baseline(counts, step, stop):
             best, span[1] = run, step
     best = run = 0.0
     for step in range((start + stop) // 2, last):
         run += vote[step]
-        if run > best:
+        if run > best and _leaves_baseline(counts, span[1], step + 1):
             best, span[2] = run, step + 1
 
 

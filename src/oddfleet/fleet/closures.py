@@ -9,7 +9,7 @@ from oddfleet.fleet.filters import mean_of
 from oddfleet.fleet.observer import Observation
 from oddfleet.fleet.signals import SignalPlan
 
-LONGEST_DAYS = 45
+LONGEST_DAYS = 50
 
 
 @dataclass(frozen=True)

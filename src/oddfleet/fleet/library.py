@@ -81,13 +81,13 @@ def skim_some_days(scene: Scene) -> np.ndarray:
 
 def skim_at_random(scene: Scene) -> np.ndarray:
     low = scene.rng.uniform(0, 0.6)
-    draws = low + scene.rng.uniform(0.3, 1.1 - low) * scene.rng.random(scene.readings.shape[1])
+    draws = low + scene.rng.uniform(0.3, 1.1 - low) * scene.draws()
     return _scaled(scene, draws if scene.rng.random() < 0.6 else scene.spread_out(draws[: scene.steps]))
 
 
 def spikes(scene: Scene) -> np.ndarray:
     channels = scene.some_channels()
-    hit = scene.rng.random(scene.readings.shape[1]) < scene.between(0.08, 0.3)
+    hit = scene.draws() < scene.between(0.08, 0.3)
     scene.readings[channels] += hit * scene.between(4, 20) * _swing(scene.readings[channels])
     return scene.readings
 
@@ -179,7 +179,7 @@ def cut_hours(scene: Scene) -> np.ndarray:
 
 
 def drop_out(scene: Scene) -> np.ndarray:
-    scattered: np.ndarray = scene.rng.random(scene.readings.shape[1]) < scene.rng.uniform(0.15, 0.6)
+    scattered = scene.draws() < scene.rng.uniform(0.15, 0.6)
     return _stop(scene, scattered if scene.rng.random() < 0.3 else _some_steps(scene))
 
 

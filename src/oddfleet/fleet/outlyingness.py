@@ -53,8 +53,12 @@ class Outlyingness:
         beyond = np.where(distance > tail.anchor, np.maximum(by_tail - rarity, 0), 0)
         return Surprise(rarity, beyond, parts / (distance[:, None] + 1e-12))
 
-    def _distances(self, features: np.ndarray) -> np.ndarray:
+    def deviations(self, features: np.ndarray) -> np.ndarray:
+        """How far each value lies from the median, where 1 is the first or last decile."""
         away = np.nan_to_num(features[:, self.columns] - self.middle)
-        far = np.arcsinh(np.where(away > 0, away / self.above, -away / self.below))
+        return np.where(away > 0, away / self.above, -away / self.below)
+
+    def _distances(self, features: np.ndarray) -> np.ndarray:
+        far = np.arcsinh(self.deviations(features))
         np.put_along_axis(far, np.argpartition(far, -self.extremes, axis=1)[:, : -self.extremes], 0, axis=1)
         return far

@@ -80,6 +80,7 @@ class Wording:
         credit = self._credit(change, expectation, parts)
         whole = parts[:, history.columns]
         odd = whole.sum(axis=1) > 0.5 * np.maximum(parts, 0).sum(axis=1)
+        whole = np.where(history.deviations(seen.features) > 1.5, np.maximum(whole, 0) + 1e-9, 0)
         texts = []
         for row, (_, start, stop, _) in enumerate(seen.spans.tolist()):
             own, period = credit[row].tolist(), self.period(start, stop)
@@ -94,9 +95,9 @@ class Wording:
                 text = self._change(own, found, period)
             if ordinary[row]:
                 text = f"nothing unusual; its largest change: {text}" if text else "nothing unusual"
-            elif odd[row] or not text:
+            elif (odd[row] or not text) and whole[row].any():
                 text = "; ".join(filter(None, [self._history(int(whole[row].argmax()), seen.features[row]), text]))
-            texts.append(text)
+            texts.append(text or "a little odd in several ways, none of which stands out")
         return texts
 
     def period(self, start: int, stop: int) -> str:
@@ -119,6 +120,8 @@ class Wording:
             np.abs(moved) > 0.02 * np.abs(expectation.due) * observer.plan.relative
         )
         credit[:, :levels] *= 2 * shown
+        reporting = observer.plan.habit("reporting")  # More reporting than before mostly echoes an earlier gap.
+        credit[:, reporting] *= np.where(change[:, reporting] > 0, 0.1, 1)
         return credit
 
     @cached_property
@@ -130,11 +133,17 @@ class Wording:
     def _change(self, credit: list[float], found: _Found, period: str) -> str:
         plan, streams = self.model.observer.plan, self.model.observer.streams
         leading = [at for at in np.argsort(credit, kind="stable")[::-1][:3] if credit[at] > 0.3 * max(credit)]
-        told = list({self._clause(at, found): at for at in leading}.items())[:2]
-        clauses = [f"{told[0][0]} {period}", *(clause for clause, _ in told[1:])]
-        if credit[0] and all(at for _, at in told):
+        others = [
+            at
+            for at in leading[1:]
+            if streams[at].aspect == "level" or streams[at].aspect != streams[leading[0]].aspect
+        ]
+        told = [leading[0], *others[:1]]
+        clauses = [self._clause(at, found) for at in told]
+        clauses[0] += f" {period}"
+        if credit[0] and 0 not in told:
             clauses.append(self._clause(0, found))
-        named = {streams[at].signal for _, at in told}
+        named = {streams[at].signal for at in told}
         steady = [at for at in range(min(2, len(plan.additive))) if at not in named and found.is_steady(at)]
         if steady and max(named) < plan.habit("reporting"):
             clauses.append(f"{plan.signals[steady[0]].name} as usual")
@@ -167,7 +176,7 @@ class Wording:
         return f"{signal.name} {amount(value)} against an expected {amount(usual)}"
 
     def _closure(self, closures: Closures, row: int) -> str:
-        back = "higher" if closures.rise[row] > 0.05 else "at about its old level"
+        back = f"{np.expm1(closures.rise[row]):.0%} higher" if closures.rise[row] > 0.05 else "at about its old level"
         when = self.period(closures.start[row], closures.stop[row])
         return f"no activity {when}, then came back {back}, as after a refit or a holiday"
 

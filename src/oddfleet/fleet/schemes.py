@@ -34,6 +34,10 @@ class Scene:
         """A value per step -> a value per reading."""
         return np.repeat(per_step, self.per_step, axis=-1)
 
+    def draws(self) -> np.ndarray:
+        """A draw from [0, 1) for each reading."""
+        return self.rng.random(self.readings.shape[1:])
+
     def between(self, low: float, high: float) -> float:
         """A draw that is even on the log scale."""
         return float(low * (high / low) ** self.rng.random())
