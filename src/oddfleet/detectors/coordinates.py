@@ -41,9 +41,11 @@ class Coordinates:
     categories: tuple[np.ndarray, ...]
     """For each categorical column, its codes, sorted; NaN is a category of its own."""
     rarities: tuple[np.ndarray, ...]
+    tail_shares: tuple[np.ndarray, ...]
+    """For each category, the share of the rows whose category is at least as rare."""
 
     def place(self, rows: np.ndarray) -> Points:
-        numbers = (rows.take(self.numeric, axis=1) if len(self.categorical) else rows) - self.medians
+        numbers = self.numbers_of(rows) - self.medians
         with np.errstate(over="ignore"):
             numbers /= self.spreads * self.knees
         np.arcsinh(numbers.clip(-1e30, 1e30, out=numbers), out=numbers)
@@ -55,10 +57,8 @@ class Coordinates:
             rarities[:, index] = self.rarities[index][levels[:, index]]
         return Points(numbers, levels, rarities)
 
-    def restore(self, columns: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-        """Coordinates of these numeric columns (counted among the numeric ones) in their own units."""
-        knees = self.knees[columns]
-        return np.sinh((numbers / knees).clip(-70, 70)) * knees * self.spreads[columns] + self.medians[columns]
+    def numbers_of(self, rows: np.ndarray) -> np.ndarray:
+        return rows.take(self.numeric, axis=1) if len(self.categorical) else rows
 
 
 def fit_coordinates(rows: np.ndarray, sample: np.ndarray, categorical: Sequence[int]) -> Coordinates:
@@ -73,7 +73,8 @@ def fit_coordinates(rows: np.ndarray, sample: np.ndarray, categorical: Sequence[
     spreads = np.where(spreads > 0, spreads, least_spread(medians))
     counted = [np.unique(rows[:, column], return_counts=True) for column in chosen]
     categories = tuple(codes for codes, _ in counted)
-    return Coordinates(numeric, chosen, medians, spreads, knees, categories, tuple(_rarities(n) for _, n in counted))
+    rarities, tail_shares = (tuple(of(counts) for _, counts in counted) for of in (_rarities, _tail_shares))
+    return Coordinates(numeric, chosen, medians, spreads, knees, categories, rarities, tail_shares)
 
 
 def least_spread(centres: np.ndarray) -> np.ndarray:
@@ -110,3 +111,10 @@ def _rarities(counts: np.ndarray) -> np.ndarray:
     # Measured against the typical row's category: in a column of a thousand customers, no customer is rare.
     typical = (counts**2.0).sum() / counts.sum()
     return _CATEGORY_STEP * (typical / np.append(counts, 0.5)) ** 0.25
+
+
+def _tail_shares(counts: np.ndarray) -> np.ndarray:
+    ordered = np.sort(counts)
+    # An unseen category is about as likely as the next one to be seen once.
+    unseen = (counts == 1).sum() + 0.5
+    return np.append(ordered.cumsum()[np.searchsorted(ordered, counts, "right") - 1], unseen) / counts.sum()

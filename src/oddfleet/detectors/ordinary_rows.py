@@ -14,17 +14,16 @@ import numpy as np
 from oddfleet.detectors.coordinates import Coordinates, Points, fit_coordinates
 from oddfleet.detectors.isolation_trees import column_medians, grow_trees
 from oddfleet.detectors.reference_groups import GROUPS, ReferenceGroups, group_references
-from oddfleet.detectors.relations import Relations, ResidualTails, fit_relations, fit_tails
+from oddfleet.detectors.relations import Relations, common_categories, fit_relations, members_of
 from oddfleet.detectors.sampling import sample_rows, uniforms
 from oddfleet.parallel import map_chunks
 
 _SAMPLE = 4096
-_GROUP_SIZE = 20
+_SAMPLE_CELLS = 1 << 22
+_GROUP_SIZE = 48
 _ORDINARY_SHARES = (0.4, 0.6, 0.8)
 """Nobody knows how many rows are odd, so the groups take turns among three guesses."""
 _SUSPECT_SHARE = 0.05
-_CHANCE_SURPRISE = 4.5
-"""A residual counts only beyond what one row in about 500 reaches by chance."""
 _WITNESSES = 15
 _CHUNK_CELLS = 1 << 17
 
@@ -46,7 +45,6 @@ class OrdinaryRows:
     references: np.ndarray
     """The groups' rows as they were given."""
     relations: Relations
-    tails: ResidualTails
     typical_distance: float
     distance_spread: float
 
@@ -63,21 +61,20 @@ class OrdinaryRows:
             points = self.coordinates.place(rows[part])
             distances, matches = self.groups.match(points)
             remoteness = (distances - self.typical_distance) / self.distance_spread
-            residuals = self.relations.residuals(points)
-            surprises, broken = self.tails.worst(residuals)
-            breach = 4 * np.log1p(np.maximum(surprises - _CHANCE_SURPRISE, 0) / 3)
+            worst = self.relations.breaches(rows[part], points)
+            breach = 6 * np.log1p(worst.surprises / 6)  # Damped: the far end of a fitted tail is a guess.
             scores[part] = remoteness + breach
             if not causes:
                 return
             parts = _shares(self.groups.gaps(points, matches)) * np.maximum(remoteness, 0.1)[:, None]
             breached = np.flatnonzero(breach)
-            parts[breached, broken[breached]] += breach[breached]
+            # The relation's prediction is told where the relation, not the distance, gave the value away.
+            worst.expected[breached[breach[breached] < parts[breached, worst.places[breached]]]] = np.nan
+            parts[breached, worst.places[breached]] += breach[breached]
             chosen, blame.shares[part] = _largest(_shares(parts), shape[1])
-            blame.columns[part], blame.expected[part] = self._among_matches(chosen, matches)
-            # A broken relation is told with the value that the relation predicts.
-            row, cause = np.nonzero((chosen == broken[:, None]) & (breach > 0)[:, None])
-            predicted = points.numbers[row, broken[row]] - residuals[row, broken[row]]
-            blame.expected[part][row, cause] = self.coordinates.restore(broken[row], predicted)
+            blame.columns[part], expected = self._among_matches(chosen, matches)
+            is_predicted = (chosen == worst.places[:, None]) & ~np.isnan(worst.expected[:, None])
+            blame.expected[part] = np.where(is_predicted, worst.expected[:, None], expected)
 
         map_chunks(assess, len(rows), int(np.clip(_CHUNK_CELLS // rows.shape[1], 256, 8192)))
         # Matrix products round by a row's place in its batch, which must not part equal rows.
@@ -96,29 +93,39 @@ def fit_ordinary_rows(
     rows: np.ndarray, categorical: Sequence[int] = (), seed: int = 0, all_normal: bool = False
 ) -> OrdinaryRows:
     """Learn from a bounded sample. `all_normal` says that no row is odd, so that none is set aside."""
-    sample = rows[sample_rows(rows, _SAMPLE, seed)]
+    sample = rows[sample_rows(rows, int(np.clip(_SAMPLE_CELLS // rows.shape[1], 512, _SAMPLE)), seed)]
     coordinates = fit_coordinates(rows, sample, categorical)
     points = coordinates.place(sample)
     pools = [np.arange(len(sample))] * 3 if all_normal else _ordinary_pools(points, seed)
     drawn = _draw_groups(pools, len(sample), seed)
-    groups = group_references(points[drawn], np.ones(rows.shape[1]))
+    groups = group_references(points, drawn, np.ones(rows.shape[1]))
     if not all_normal:
         suspects = np.argsort(_distances(groups, points), kind="stable")[-max(4, round(_SUSPECT_SHARE * len(points))) :]
-        groups = group_references(points[drawn], _column_weights(points[pools[1]], points[suspects]))
+        groups = group_references(points, drawn, _column_weights(points[pools[1]], points[suspects]))
     distances = _distances(groups, points)
     typical = float(np.median(distances))
     spread = float(np.abs(distances - typical).mean())
-    relations = fit_relations(points[pools[2]])
-    tails = fit_tails(relations.residuals(points), points.numbers)
-    return OrdinaryRows(coordinates, groups, sample[drawn], relations, tails, typical, spread if spread > 1e-6 else 0.1)
+    relations = fit_relations(sample, points, coordinates, distances <= np.quantile(distances, 0.99))
+    return OrdinaryRows(coordinates, groups, sample[drawn], relations, typical, spread if spread > 1e-6 else 0.1)
 
 
 def _ordinary_pools(points: Points, seed: int) -> list[np.ndarray]:
     # Categories get no say here: all the rows of a rare one would go, and it would look as if never seen.
     if not np.nan_to_num(points.numbers).any():
         return [np.arange(len(points))] * 3
-    order = np.argsort(grow_trees(points.numbers, 200, seed=seed).score(points.numbers), kind="stable")
+    numbers = _within_categories(points)
+    order = np.argsort(grow_trees(numbers, 200, seed=seed).score(numbers), kind="stable")
     return [order[: max(round(share * len(order)), 4)] for share in _ORDINARY_SHARES]
+
+
+def _within_categories(points: Points) -> np.ndarray:
+    """The numbers, less what their row's categories account for: a laptop's price is not odd for being a laptop's."""
+    members = members_of(points, common_categories(points))
+    if not members.size:
+        return points.numbers
+    members, numbers = members - members.mean(axis=0), np.nan_to_num(points.numbers)
+    fitted = members @ np.linalg.solve(members.T @ members + np.eye(members.shape[1]), members.T @ numbers)
+    return np.where(fitted.var(axis=0) > 0.5 * numbers.var(axis=0), points.numbers - fitted, points.numbers)
 
 
 def _draw_groups(pools: list[np.ndarray], count: int, seed: int) -> np.ndarray:

@@ -16,11 +16,10 @@ _BLOCK = 8
 
 @dataclass(frozen=True)
 class ReferenceGroups:
-    """Arrays of columns x references, already weighted. Reference i belongs to group i % GROUPS."""
+    """Weighted numbers, levels and squared rarities of the references. Reference i belongs to group i % GROUPS."""
 
-    numbers: np.ndarray
-    levels: np.ndarray
-    squared_rarities: np.ndarray
+    by_row: tuple[np.ndarray, ...]
+    by_column: tuple[np.ndarray, ...]
     weights: np.ndarray
     """For the numeric columns, then the categorical ones."""
 
@@ -29,18 +28,18 @@ class ReferenceGroups:
 
         A missing number adds no distance. One exact copy in a group is passed over: a row is not its own neighbour.
         """
-        return _match(*_weighted(points, self.weights), self.numbers, self.levels, self.squared_rarities)
+        return _match(*_weighted(points, self.weights), *self.by_column)
 
     def gaps(self, points: Points, matches: np.ndarray) -> np.ndarray:
         """rows x columns: the squared distance to the matches that each column accounts for."""
-        references = (np.ascontiguousarray(part.T) for part in (self.numbers, self.levels, self.squared_rarities))
-        gaps = np.nan_to_num(_gaps(*_weighted(points, self.weights), *references, matches), copy=False)
-        return np.delete(gaps, slice(points.numbers.shape[1], len(self.numbers)), axis=1)
+        gaps = np.nan_to_num(_gaps(*_weighted(points, self.weights), *self.by_row, matches), copy=False)
+        return np.delete(gaps, slice(points.numbers.shape[1], self.by_row[0].shape[1]), axis=1)
 
 
-def group_references(references: Points, weights: np.ndarray) -> ReferenceGroups:
-    numbers, levels, squares = (np.ascontiguousarray(part.T) for part in _weighted(references, weights))
-    return ReferenceGroups(np.nan_to_num(numbers), levels, squares, weights)
+def group_references(points: Points, drawn: np.ndarray, weights: np.ndarray) -> ReferenceGroups:
+    numbers, levels, squares = _weighted(points, weights)
+    by_row = np.nan_to_num(numbers, copy=False)[drawn], levels[drawn], squares[drawn]
+    return ReferenceGroups(by_row, tuple(np.ascontiguousarray(part.T) for part in by_row), weights)
 
 
 def _weighted(points: Points, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,107 +1,151 @@
-"""How far each number is from what the rest of its row predicts, by linear regression on ordinary rows."""
+"""Single values that cannot be right: far out for their column, or at odds with the rest of their row.
+
+A distance over many columns hardly notices one such value. Here each number is predicted from the others, once as a
+sum of them and once as a product, and its residual is judged by that column's own tail of residuals.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from oddfleet.detectors.coordinates import Points
+from oddfleet.detectors.coordinates import Coordinates, Points
+from oddfleet.detectors.regression import Regression, fit_regression
 
-_WIDTH = 128
-"""Columns are predicted from at most this many adjacent ones, so that the cost is linear in their number."""
+_CHANCE = 4.5
+"""A surprise (in nats) counts only beyond this, which about one row in 500 reaches by chance."""
 _MOST_CATEGORIES = 64
-_RIDGE = 0.003
+
+
+@dataclass(frozen=True)
+class Breaches:
+    """For each row, its worst value."""
+
+    surprises: np.ndarray
+    """In nats beyond chance; 0 for most rows."""
+    places: np.ndarray
+    """Among the numeric columns followed by the categorical ones."""
+    expected: np.ndarray
+    """What the rest of the row predicts, in the column's units; NaN if it predicts nothing."""
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """Numbers as (value - centre) / spread, after taking the log of the `logged` columns."""
+
+    logged: np.ndarray
+    centres: np.ndarray
+    spreads: np.ndarray
+
+    def of(self, values: np.ndarray) -> np.ndarray:
+        if self.logged.any():
+            values = np.log(values, out=np.where(self.logged, np.nan, values), where=self.logged & (values > 0))
+        with np.errstate(over="ignore"):
+            return ((values - self.centres) / self.spreads).clip(-1e12, 1e12)
+
+    def restore(self, places: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        values = numbers * self.spreads[places] + self.centres[places]
+        return np.where(self.logged[places], np.exp(values.clip(max=700)), values)
+
+
+@dataclass(frozen=True)
+class _Check:
+    """A regression, and a generalised Pareto tail for the size of each column's residuals."""
+
+    scale: _Scale
+    regression: Regression
+    starts: np.ndarray
+    """Infinite for a column with too few distinct values to have a tail."""
+    rates: np.ndarray
+    shapes: np.ndarray
+
+    def raise_breaches(self, table: np.ndarray, points: Points, of: "Relations", found: Breaches) -> None:
+        predictors, categories = of.predictors, of.coordinates.categories
+        numbers, members = self.scale.of(of.coordinates.numbers_of(table)), members_of(points, predictors)
+        residuals = self.regression.residuals(numbers, members)
+        # The more columns are looked at, the likelier that one is far out by chance.
+        chance = _CHANCE + np.log(max(np.isfinite(self.starts).sum(), 1))
+        limits = self.starts + np.expm1(chance * self.shapes) / (self.shapes * self.rates)
+        rows = np.flatnonzero((np.abs(residuals) > limits).any(axis=1))
+        sizes = np.abs(residuals[rows])
+        surprises = np.log1p(np.maximum(sizes - self.starts, 0) * self.shapes * self.rates) / self.shapes - chance
+        worse = surprises.max(axis=1) > found.surprises[rows]
+        rows = rows[worse]
+        found.surprises[rows] = surprises.max(axis=1)[worse]
+        # One wrong value spoils the others' predictions too. The culprit is the one whose correction helps most.
+        gains = (sizes[worse] / self.regression.noise) ** 2 * np.isfinite(self.starts)
+        found.places[rows] = places = gains.argmax(axis=1)
+        found.expected[rows] = self.scale.restore(places, numbers[rows, places] - residuals[rows, places])
+        if members.size:
+            swaps = self.regression.swap_gains(numbers[rows], members[rows], predictors[0] == predictors[0, :, None])
+            helps = swaps.max(axis=1) > gains.max(axis=1)
+            columns, levels = predictors[:, swaps.argmax(axis=1)[helps]]
+            found.places[rows[helps]] = numbers.shape[1] + columns
+            found.expected[rows[helps]] = [categories[c][level] for c, level in zip(columns, levels, strict=True)]
 
 
 @dataclass(frozen=True)
 class Relations:
-    categories: np.ndarray
-    """2 x predictors: the categorical column and the level of each category that serves as a predictor."""
-    means: tuple[np.ndarray, ...]
-    precisions: tuple[np.ndarray, ...]
-    """For each block of numeric columns followed by the categories: the inverse covariance."""
+    coordinates: Coordinates
+    predictors: np.ndarray
+    """See `common_categories`."""
+    checks: tuple[_Check, ...]
 
-    def residuals(self, points: Points) -> np.ndarray:
-        """rows x numeric columns: seen less predicted; 0 where the value is missing."""
-        residuals = np.empty_like(points.numbers)
-        for (block, inputs), mean, precision in zip(
-            _blocks(points, self.categories), self.means, self.precisions, strict=True
-        ):
-            width = block.stop - block.start
-            centred = _completed(inputs - mean, precision)
-            residuals[:, block] = centred @ (precision[:, :width] / precision.diagonal()[:width])
-        return residuals
-
-
-@dataclass(frozen=True)
-class ResidualTails:
-    """For each column, a generalised Pareto tail of the residuals' sizes: what is far out for this column?"""
-
-    starts: np.ndarray
-    """Infinite for a column with too few distinct values to have a tail."""
-    scales: np.ndarray
-    shapes: np.ndarray
-
-    def worst(self, residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each row, the log of the odds against its most surprising residual, and that residual's column."""
-        if not len(self.starts):
-            return np.zeros(len(residuals)), np.zeros(len(residuals), np.int64)
-        beyond = np.maximum(np.abs(residuals) - self.starts, 0)
-        surprises = np.log1p(beyond * (self.shapes / self.scales)) / self.shapes
-        # The more columns are looked at, the likelier that one is far out by chance.
-        return surprises.max(axis=1) - np.log(max(np.isfinite(self.starts).sum(), 1)), surprises.argmax(axis=1)
+    def breaches(self, rows: np.ndarray, points: Points) -> Breaches:
+        found = Breaches(np.zeros(len(rows)), np.zeros(len(rows), np.int64), np.full(len(rows), np.nan))
+        count, categorical = points.numbers.shape[1], points.levels.shape[1]
+        for place, (shares, levels) in enumerate(zip(self.coordinates.tail_shares, points.levels.T, strict=True)):
+            # A lone category among common ones is more than a rare event: it is most often a wrong one.
+            surprises = (-1.5 * np.log(5 * shares) - np.log(categorical) - _CHANCE)[levels]
+            found.places[surprises > found.surprises] = count + place
+            np.maximum(found.surprises, surprises, out=found.surprises)
+        for check in self.checks:
+            check.raise_breaches(rows, points, self, found)
+        return found
 
 
-def fit_tails(residuals: np.ndarray, numbers: np.ndarray) -> ResidualTails:
-    """Pickands' estimate, from three quantiles with at least four rows beyond the last."""
-    step = np.clip((len(residuals) / 4) ** (1 / 3), 1.25, 5)
-    low, middle, high = np.quantile(np.abs(residuals), 1 - step ** -np.arange(1.0, 4), axis=0)
-    distinct = 1 + (np.diff(np.sort(numbers, axis=0), axis=0) > 0).sum(axis=0)
-    usable = (distinct > 2) & ((np.abs(numbers) > 0).mean(axis=0) > 1 / step) & (middle > 1e-9)
+def fit_relations(sample: np.ndarray, points: Points, coordinates: Coordinates, trusted: np.ndarray) -> Relations:
+    """`trusted` marks the rows to learn from: all but the very strangest."""
+    values, predictors = coordinates.numbers_of(sample), common_categories(points)
+    scales = [_Scale(np.zeros(values.shape[1], bool), coordinates.medians, coordinates.spreads)] if values.size else []
+    if (logged := ((values <= 0).mean(axis=0) < 0.005) & (coordinates.medians > 0)).any():
+        centres = np.log(coordinates.medians, out=coordinates.medians.copy(), where=logged)
+        spreads = np.log1p(coordinates.spreads / np.where(logged, coordinates.medians, 1))
+        scales.append(_Scale(logged, centres, np.where(logged, spreads, coordinates.spreads)))
+    distinct = 1 + (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0)
+    has_tail = (distinct > 2) & ((np.abs(points.numbers) > 0).mean(axis=0) > 0.2)
+    members = members_of(points, predictors)
+    checks = (_fit_check(scale, scale.of(values), members, trusted, has_tail) for scale in scales if has_tail.any())
+    return Relations(coordinates, predictors, tuple(checks))
+
+
+def common_categories(points: Points) -> np.ndarray:
+    """2 x predictors: the column and the level of the categories that are common enough to predict numbers from."""
+    counted = ((column, np.bincount(levels)) for column, levels in enumerate(points.levels.T))
+    found = [
+        (-counts[level], column, level)
+        for column, counts in counted
+        for level in np.flatnonzero((counts >= 10) & (counts < len(points)))
+    ]
+    return np.array(sorted(found)[:_MOST_CATEGORIES], np.int64).reshape(-1, 3).T[1:]
+
+
+def members_of(points: Points, categories: np.ndarray) -> np.ndarray:
+    return points.levels[:, categories[0]] == categories[1]
+
+
+def _fit_check(
+    scale: _Scale, numbers: np.ndarray, members: np.ndarray, trusted: np.ndarray, has_tail: np.ndarray
+) -> _Check:
+    regression = fit_regression(numbers[trusted], members[trusted])
+    worst = np.abs(regression.residuals(numbers, members) / regression.noise).max(axis=1)
+    trusted = trusted & (worst <= max(np.quantile(worst, 0.97), 4))
+    regression = fit_regression(numbers[trusted], members[trusted])
+    sizes = np.sort(np.abs(regression.residuals(numbers, members)), axis=0)
+    # Pickands' estimate, from three quantiles with at least four rows beyond the last.
+    present = (~np.isnan(numbers)).sum(axis=0)
+    step = np.clip((present / 4) ** (1 / 3), 1.25, 5)
+    low, middle, high = (sizes[-1 - (present / step**power).astype(int), np.arange(len(step))] for power in (1, 2, 3))
     gaps = np.maximum([middle - low, high - middle], 1e-9)
     shapes = np.clip(np.log(gaps[1] / gaps[0]) / np.log(step), 0.01, 2)
-    scales = np.maximum(gaps.sum(axis=0) * shapes / (step ** (2 * shapes) - 1), np.maximum(0.25 * low, 0.01))
-    return ResidualTails(np.where(usable, low, np.inf), scales, shapes)
-
-
-def fit_relations(ordinary: Points) -> Relations:
-    found = [
-        (-n, column, level)
-        for column, levels in enumerate(ordinary.levels.T)
-        for level, n in enumerate(np.bincount(levels))
-        if 10 <= n < len(ordinary)
-    ]
-    categories = np.array(sorted(found)[:_MOST_CATEGORIES], np.int64).reshape(-1, 3).T[1:]
-    means, precisions = [], []
-    for _, inputs in _blocks(ordinary, categories):
-        inputs = np.nan_to_num(inputs)
-        mean = inputs.mean(axis=0)
-        covariance = (inputs - mean).T @ (inputs - mean) / len(inputs)
-        # With few rows for the columns, chance alone makes tight relations: trust them less.
-        ridge = _RIDGE + covariance.diagonal() * min(len(mean) / len(inputs), 1) ** 2
-        means.append(mean)
-        precisions.append(np.linalg.inv(covariance + np.diag(ridge)))
-    return Relations(categories, tuple(means), tuple(precisions))
-
-
-def _blocks(points: Points, categories: np.ndarray) -> list[tuple[slice, np.ndarray]]:
-    count = points.numbers.shape[1]
-    members = points.levels[:, categories[0]] == categories[1]
-    blocks = (slice(start, min(start + _WIDTH, count)) for start in range(0, count, _WIDTH))
-    return [(block, np.hstack([points.numbers[:, block], members])) for block in blocks]
-
-
-def _completed(centred: np.ndarray, precision: np.ndarray) -> np.ndarray:
-    """Fill each gap with the value that the rest of the row predicts, so that a gap breaks no relation."""
-    missing = np.isnan(centred)
-    if not missing.any():
-        return centred
-    centred[missing] = 0
-    counts = missing.sum(axis=1)
-    for count in np.unique(counts[counts > 0]):
-        alike = np.flatnonzero(counts == count)
-        for rows in np.array_split(alike, 1 + len(alike) * count**2 // 2**22):
-            gaps = np.nonzero(missing[rows])[1].reshape(len(rows), count)
-            pull = np.take_along_axis(centred[rows] @ precision, gaps, axis=1)
-            solved = np.linalg.solve(precision[gaps[:, :, None], gaps[:, None, :]], pull[:, :, None])
-            centred[rows[:, None], gaps] = -solved[:, :, 0]
-    return centred
+    widths = np.maximum(gaps.sum(axis=0) * shapes / (step ** (2 * shapes) - 1), np.maximum(0.12 * low, 0.01))
+    return _Check(scale, regression, np.where(has_tail, low, np.inf), 1 / widths, shapes)

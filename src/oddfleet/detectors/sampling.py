@@ -28,7 +28,8 @@ def content_mix(rows: np.ndarray) -> np.ndarray:
     """A number for each row, from a fixed mix of its rescaled columns. Equal rows get the same."""
     low, high = column_spans(rows)
     weights = (1 + uniforms(rows.shape[1], 0)) / np.where(high > low, high - low, 1.0)
-    return np.concatenate(map_chunks(lambda part: _mixed(rows[part], low, weights), len(rows), _CHUNK))
+    gaps = -1 - uniforms(rows.shape[1], 1)
+    return np.concatenate(map_chunks(lambda part: _mixed(rows[part], low, weights, gaps), len(rows), _CHUNK))
 
 
 def content_order(rows: np.ndarray) -> np.ndarray:
@@ -69,14 +70,14 @@ def _spans(rows: np.ndarray) -> np.ndarray:
     return spans
 
 
-@kernel
-def _mixed(rows: np.ndarray, low: np.ndarray, weights: np.ndarray) -> np.ndarray:
+@kernel(reorder=True)
+def _mixed(rows: np.ndarray, low: np.ndarray, weights: np.ndarray, gaps: np.ndarray) -> np.ndarray:
     mixed = np.empty(len(rows))
     for row in range(len(rows)):
         total = 0.0
         for column in range(rows.shape[1]):
             term = (rows[row, column] - low[column]) * weights[column]
-            total += term if term == term else -np.sqrt(column + np.pi)
+            total += term if term == term else gaps[column]
         mixed[row] = total
     return mixed
 

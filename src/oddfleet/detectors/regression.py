@@ -1,0 +1,82 @@
+"""Each number predicted from the rest of its row, by linear regression."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+_WIDTH = 128
+"""Columns are predicted from at most this many adjacent ones, so that the cost is linear in their number."""
+_RIDGE = 0.001
+
+
+@dataclass(frozen=True)
+class Regression:
+    """For each block of numeric columns, followed by the `extras` that only predict: the mean and inverse covariance."""
+
+    means: tuple[np.ndarray, ...]
+    precisions: tuple[np.ndarray, ...]
+    noise: np.ndarray
+    """For each numeric column, the spread of its residuals."""
+
+    def residuals(self, numbers: np.ndarray, extras: np.ndarray) -> np.ndarray:
+        """Seen less predicted; 0 where the value is missing."""
+        residuals = np.empty_like(numbers)
+        for (block, inputs), mean, precision in zip(_blocks(numbers, extras), self.means, self.precisions, strict=True):
+            width = block.stop - block.start
+            residuals[:, block] = _completed(inputs - mean, precision) @ (precision / precision.diagonal())[:, :width]
+        return residuals
+
+    def swap_gains(self, numbers: np.ndarray, extras: np.ndarray, kin: np.ndarray) -> np.ndarray:
+        """rows x extras: how much the squared Mahalanobis distance would fall if the row had that category instead.
+
+        `kin` says which extras are categories of one column.
+        """
+        gains, count = np.zeros(extras.shape), extras.shape[1]
+        for (_, inputs), mean, precision in zip(_blocks(numbers, extras), self.means, self.precisions, strict=True):
+            pulls = _completed(inputs - mean, precision) @ precision[:, -count:]
+            among = precision[-count:, -count:] * kin
+            before = (extras * (2 * pulls - among.diagonal())) @ kin
+            gains += before - 2 * pulls - among.diagonal() + 2 * extras @ among
+        return gains
+
+
+def fit_regression(numbers: np.ndarray, extras: np.ndarray) -> Regression:
+    """`numbers` are centred and scaled already. NaN is missing."""
+    means, precisions, noise = [], [], [np.empty(0)]
+    for block, inputs in _blocks(numbers, extras):
+        # A filled gap would blur a tight relation, so rows with gaps are left out if enough remain.
+        whole = ~np.isnan(inputs).any(axis=1)
+        inputs = inputs[whole] if whole.mean() > 0.5 else np.nan_to_num(inputs)
+        mean = inputs.mean(axis=0)
+        centred = inputs - mean
+        covariance = centred.T @ centred / len(inputs)
+        # With few rows for the columns, chance alone makes tight relations: trust them less.
+        ridge = _RIDGE + covariance.diagonal() * (1e-9 + min(len(mean) / len(inputs), 1) ** 2)
+        means.append(mean)
+        precisions.append(np.linalg.inv(covariance + np.diag(ridge)))
+        noise.append(precisions[-1].diagonal()[: block.stop - block.start] ** -0.5)
+    return Regression(tuple(means), tuple(precisions), np.concatenate(noise))
+
+
+def _blocks(numbers: np.ndarray, extras: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    for start in range(0, numbers.shape[1], _WIDTH):
+        block = slice(start, min(start + _WIDTH, numbers.shape[1]))
+        yield block, np.hstack([numbers[:, block], extras]) if extras.shape[1] else numbers[:, block]
+
+
+def _completed(centred: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    """Fill each gap with the value that the rest of the row predicts, so that a gap breaks no relation."""
+    missing = np.isnan(centred)
+    if not missing.any():
+        return centred
+    centred[missing] = 0
+    counts = missing.sum(axis=1)
+    for count in np.unique(counts[counts > 0]):
+        alike = np.flatnonzero(counts == count)
+        for rows in np.array_split(alike, 1 + len(alike) * count**2 // 2**22):
+            gaps = np.nonzero(missing[rows])[1].reshape(len(rows), count)
+            pull = np.take_along_axis(centred[rows] @ precision, gaps, axis=1)
+            solved = np.linalg.solve(precision[gaps[:, :, None], gaps[:, None, :]], pull[:, :, None])
+            centred[rows[:, None], gaps] = -solved[:, :, 0]
+    return centred
