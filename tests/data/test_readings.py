@@ -201,6 +201,10 @@ def test_exempt_events(tmp_path):
             tills().with_columns(pl.col("date").dt.to_string("%d/%m/%Y"), zone=pl.col("till").str.head(1)),
             {"every": "1w"},
         ),
+        (
+            tills().select("till", "date", n=pl.col("receipts").cast(pl.String).str.replace(r"^(\d)(\d{3})$", "$1.$2")),
+            {},
+        ),
         (tills().pivot("date", index="till", values="revenue"), {}),
         (meters().with_columns(pl.col("kwh").cum_sum().over("meter")), {}),
         (lines().filter(pl.col("at") < dt.datetime(2024, 1, 20, 12)), LINES),
@@ -213,7 +217,9 @@ def test_partitions_with_a_stored_layout_give_the_same_panel(frame, options):
     assert layout == readings.layout
     keys = partition_keys(frame, layout)
     for row, entity in enumerate(whole.entities):
-        part = partition_panel(frame.filter(keys == entity.lower()).cast(pl.String), layout, calendar, readings.known)
+        part = partition_panel(
+            frame.filter(keys == entity.lower().lstrip("0")).cast(pl.String), layout, calendar, readings.known
+        )
         assert_same(part, whole.take(slice(row, row + 1)))
         assert part.attributes.shape == whole.take(slice(row, row + 1)).attributes.shape
 

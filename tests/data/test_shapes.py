@@ -50,10 +50,15 @@ def test_ids_stay_as_written(tmp_path):
     assert read(tills(ids=[17850.0, 12.0])).entities.tolist() == ["12", "17850"]
 
 
-def test_ids_that_differ_in_case_are_one_unless_they_report_together():
+def test_ids_that_differ_in_case_or_zeros_are_one_unless_they_report_together():
     frame, late = tills(), pl.col("date") > dt.date(2024, 2, 1)
     assert_same(
-        read(frame.with_columns(pl.when(late).then(pl.col("till").str.to_lowercase()).otherwise("till"))), read(frame)
+        read(
+            frame.with_columns(
+                pl.when(late).then(pl.col("till").str.to_lowercase().str.strip_chars_start("0")).otherwise("till")
+            )
+        ),
+        read(frame),
     )
     assert len(read(tills(ids=["aB", "Ab", "c"]))) == 3
 
@@ -216,3 +221,33 @@ def test_an_id_of_two_columns():
     with pytest.raises(InputError, match="--id"):
         read(frame)
     assert read(frame, id="store,till").entities[:3].tolist() == ["0 / 0", "0 / 1", "1 / 0"]
+
+
+def test_single_sales_at_any_time_add_up_to_days():
+    random = np.random.default_rng(0)
+    seconds = random.integers(0, 40 * 86_400, 5000)
+    frame = pl.DataFrame({"shop": random.choice(list("abcde"), 5000), "kind": random.choice(["x", "y"], 5000)})
+    panel = read(frame.with_columns(at=np.datetime64(START, "us") + seconds * 10**6, amount=seconds % 7 + 0.5))
+    assert panel.values.shape == (5, 1, 40) and panel.values.sum() == (seconds % 7 + 0.5).sum()
+
+
+def test_hourly_and_quarter_hourly_meters_meet_at_hours():
+    quarters = meters(384, 15).with_columns(pl.col("meter") + "q", kwh=0.25)
+    frame = pl.concat([meters(count=1), quarters])
+    assert (read(frame).values[1:] == 1).all()
+
+
+def test_weeks_run_on_over_a_new_year():
+    week = pl.int_range(pl.len()) % 40 + 30
+    panel = read(tills().drop("date").with_columns(year=2023 + week // 52, week=week % 52 + 1))
+    assert panel.calendar.times[0] == np.datetime64("2023-07-31") and np.isfinite(panel.values).all()
+
+
+def test_an_id_written_once_for_its_block():
+    frame = tills()
+    assert_same(read(frame.with_columns(pl.when(pl.col("date") == START.date()).then("till"))), read(frame))
+
+
+def test_ids_that_a_spreadsheet_rounded_are_refused():
+    with pytest.raises(InputError, match="'till' .*rounded"):
+        read(tills(ids=["1.23457E+15", "1.23458E+15"]))

@@ -72,6 +72,7 @@ def test_any_table_is_read(text, expected, tmp_path):
         ("a,b\n1," + "x" * 200_000 + "\n", "limit"),
         (",".join(["c"] * 60_000) + "\n", "limit"),
         ("x" * 3_000_000, "limit"),
+        (",".join(["c"] * 1000) + "\n1" * 60_000, "nearly all empty"),
         ("PAR1 and no more", "Parquet"),
         ("PK\x03\x04 and no more", "cannot be read"),
     ],

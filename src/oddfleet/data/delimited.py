@@ -87,8 +87,12 @@ def read_large(source: Source, options: FileOptions) -> Cells | None:
         if header.first_row != 1 or header.notes or top.width > 1000 or not _quoted_by_the_book(start, separator):
             return None
         ids = str(getattr(options, "id", None) or "").lower()
+        if top.width > 50:
+            with source.open() as file:
+                lines = sum(block.count(b"\n") for block in iter(lambda: file.read(HEAD_BYTES), b""))
+            limits.check_rectangle(lines, top.width, source.size)
         kinds = {
-            name: pl.String if name.lower() in ids else _plain_type(cells[1:].drop_nulls(), options)
+            name: pl.String if name.lower() in ids else _plain_type(cells[1:].drop_nulls().alias(name), options)
             for name, cells in zip(header.names, top, strict=True)
         }
         rows = _read_typed(source, separator, kinds)
@@ -105,6 +109,8 @@ def _plain_type(cells: pl.Series, options: FileOptions) -> type[pl.DataType]:
         return pl.Int64
     if options.date_format is None and cells.str.contains(r"^\d{4}-\d\d-\d\d$").all():
         return pl.Date
+    if cells.name in words.ENTITY or cells.name in words.CODE:  # Till 1.10 is not till 1.1.
+        return pl.String
     decimals = options.decimal != "," and shows_point(cells) and not cells.cast(pl.Float64, strict=False).has_nulls()
     return pl.Float64 if decimals else pl.String
 
@@ -167,7 +173,7 @@ def _find_separator(head: str) -> str:
 
 def _split(content: bytes, head: str, separator: str) -> pl.DataFrame:
     width = max(_widths(head, separator), default=1)
-    limits.check_columns(width)
+    limits.check_rectangle(content.count(b"\n"), width, len(content))
     if _quoted_by_the_book(content, separator):
         with suppress(pl.exceptions.PolarsError):
             schema = {str(place): pl.String for place in range(width)}
@@ -200,9 +206,7 @@ def _split_slowly(text: str, separator: str) -> pl.DataFrame:
                     f"{limits.CELL_BYTES:,} bytes; mend that row"
                 ) from error
     width = max(map(len, rows), default=1)
-    limits.check_columns(width)
-    if width * len(rows) > max(limits.SHEET_CELLS, 2 * len(text)):
-        raise InputError(f"one row has {width:,} cells, far more than the others; mend that row")
+    limits.check_rectangle(len(rows), width, len(text))
     return pl.DataFrame(
         {str(place): [row[place] or None if place < len(row) else None for row in rows] for place in range(width)},
         schema={str(place): pl.String for place in range(width)},

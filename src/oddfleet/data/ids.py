@@ -10,6 +10,7 @@ from oddfleet.data.distinct import combined, distinct
 from oddfleet.data.notes import counted, quoted
 from oddfleet.data.text import NO_TEXT, as_text, nulled, tidied
 from oddfleet.data.writing import unescaped
+from oddfleet.errors import InputError
 
 JOINT = " / "
 
@@ -26,6 +27,11 @@ def row_ids(frame: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
     """Each row's id, as an Enum of the sorted ids."""
     ids, codes = distinct(frame[columns[0]])
     ids = clean_ids(ids)
+    if len(rounded := ids.filter(ids.str.contains(r"^\d[.,]\d{1,5}E\+\d\d$"))):
+        raise InputError(
+            f"column {quoted(columns[0])} has ids such as {quoted(rounded[0])}, which a spreadsheet has rounded; "
+            "export them again as text"
+        )
     for name in columns[1:]:
         others, other_codes = distinct(frame[name])
         pairs, codes = distinct(pl.Series(combined(codes, other_codes, len(others))))
@@ -48,27 +54,31 @@ def entity_codes(entities: pl.Series) -> tuple[pl.Series, np.ndarray]:
 
 
 def merge_spellings(entities: pl.Series, times: pl.Series) -> tuple[pl.Series, list[str]]:
-    """Ids that differ only in case are one entity, unless they report side by side. The commonest spelling stays."""
+    """Ids that differ only in case or leading zeros are one entity, unless they report side by side.
+
+    The longest spelling stays, or else the commonest.
+    """
     assert isinstance(entities.dtype, pl.Enum)
     ids = entities.dtype.categories
-    twins = ids.filter(ids.str.to_lowercase().is_duplicated())
+    twins = ids.filter(loose_ids(ids).is_duplicated())
     if twins.is_empty():
         return entities, []
     rows = pl.DataFrame({"id": entities, "time": times}).filter(pl.col("id").is_in(twins.implode())).unique()
-    rows = rows.cast({"id": pl.String}).with_columns(key=pl.col("id").str.to_lowercase())
+    rows = rows.cast({"id": pl.String})
+    rows = rows.with_columns(key=loose_ids(rows["id"]))
     spellings = rows.group_by("key", "id").len()
     overlap = rows.group_by("key").agg(shared=pl.len() - pl.col("time").n_unique())
     merged = (
         spellings.join(overlap, on="key")
         .filter(pl.col("shared") <= 0.5 * pl.col("len").min().over("key"))
-        .sort(-pl.col("len").cast(pl.Int64), "id")
+        .sort(pl.col("id").str.len_chars(), "len", "id", descending=[True, True, False])
         .with_columns(kept=pl.col("id").first().over("key"))
         .filter(pl.col("id") != pl.col("kept"))
     )
     if merged.is_empty():
         return entities, []
     example = f"{quoted(merged['id'][0])} is {quoted(merged['kept'][0])}"
-    note = f"Joined {counted(len(merged), 'id')} to others that differ only in letter case: {example}."
+    note = f"Joined {counted(len(merged), 'id')} to others that differ only in letter case or leading zeros: {example}."
     return as_enum(ids.replace(merged["id"], merged["kept"])).gather(entities.to_physical()), [note]
 
 
@@ -88,7 +98,7 @@ def match_ids(given: pl.Series, entities: pl.Series, escaped: bool = False) -> t
         (bare if escaped else written, entities),
         (written, entities),
         (bare, cleaned),
-        (_loose(bare), _loose(cleaned)),
+        (loose_ids(bare), loose_ids(cleaned)),
     ]
     for asked, known in attempts:
         exact = places
@@ -118,5 +128,6 @@ def find_id_columns(frame: pl.DataFrame, entities: pl.Series, names: Sequence[st
     return (max(frame.columns[:50], key=fit),)
 
 
-def _loose(ids: pl.Series) -> pl.Series:
+def loose_ids(ids: pl.Series) -> pl.Series:
+    """Without what spreadsheets and typists change: letter case and leading zeros."""
     return ids.str.to_lowercase().str.replace(r"^'?0*(\d+)(?:[.,]0+)?$", "${1}")

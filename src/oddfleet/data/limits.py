@@ -16,7 +16,17 @@ _ALWAYS_HELD, _CELLS_PER_READING = 50_000_000, 200
 
 def check_columns(count: int) -> None:
     if count > COLUMNS:
-        raise InputError(f"{count:,} columns, and the limit is {COLUMNS:,}; save it with a row per entity and time")
+        raise InputError(f"more than the limit of {COLUMNS:,} columns; save it with a row per entity and time")
+
+
+def check_rectangle(rows: int, columns: int, size: int) -> None:
+    """A table is held as a full rectangle, however few of its cells a file of `size` bytes fills."""
+    check_columns(columns)
+    if rows * columns > max(SHEET_CELLS, 2 * size):
+        raise InputError(
+            f"{rows:,} rows x {columns:,} columns, nearly all empty, is past the limit of {SHEET_CELLS:,} cells; "
+            "give every row the same columns"
+        )
 
 
 def check_unpacked(unpacked: int, packed: int) -> None:

@@ -32,7 +32,8 @@ _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 class Numbers:
     values: pl.Series
     notes: tuple[str, ...] = ()
-    unit: str = ""
+    mark: str | None = None
+    """The decimal mark, if some cell depended on it."""
 
 
 def parse_numbers(column: pl.Series, options: FileOptions | None = None) -> pl.Series | None:
@@ -151,7 +152,7 @@ def _read_written(column: pl.Series, decimal: str | None, hint: str | None, leas
         notes.append(
             f"Took {counted(len(lost), 'cell')} of {name} as absent: not numbers, such as {quoted(lost.max())}."
         )
-    return Numbers(values, tuple(notes), units[0] if len(units) else "")
+    return Numbers(values, tuple(notes), mark if cells["either"].any() else None)
 
 
 def _settle_mark(cells: pl.DataFrame, hint: str | None, name: str) -> str:

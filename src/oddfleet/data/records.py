@@ -1,6 +1,7 @@
 """Input that already has named columns: dataframes, Parquet and JSON."""
 
 import json
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -50,6 +51,8 @@ def read_parquet(source: Source) -> Cells:
 
 def read_json(content: bytes) -> Cells:
     """JSON Lines, or one array of rows."""
+    keys = set(re.findall(rb'"([^"]{0,200})"\s*:', content[: 1 << 20]))
+    limits.check_rectangle(content.count(b"{"), len(keys), len(content))
     lines = not content.lstrip().startswith(b"[")
     try:
         if lines:

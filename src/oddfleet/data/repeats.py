@@ -31,7 +31,7 @@ def find_repeats(sample: pl.DataFrame, channels: tuple[str, ...], events: bool) 
                 "--repeats sum, "
                 "make each a channel with --channel, or add that column to --id"
             )
-    if share(sizes.max() == 2 and (sizes == 2)) > 0.9:
+    if sizes.max() == 2 and share(sizes == 2) > 0.9:
         raise InputError(
             "an entity has two different rows for nearly every time; give --repeats sum if they are parts of one "
             "reading, or --repeats last if the later one corrects the earlier"

@@ -10,6 +10,7 @@ from oddfleet.data.calendar import DAY
 from oddfleet.data.channels import find_additive, find_roles
 from oddfleet.data.layout import ENTITY, FILE_NAME, TIME, Layout, Shape
 from oddfleet.data.notes import listed, quoted
+from oddfleet.data.numbers import read_numbers
 from oddfleet.data.options import ReadOptions
 from oddfleet.data.receipts import describe_lines, find_lines, line_channels, line_columns
 from oddfleet.data.registers import is_register
@@ -72,15 +73,10 @@ def settle_layout(rows: Rows, shape: Shape, options: ReadOptions) -> tuple[Layou
         )
         return layout, [describe_lines(lines), *notes]
 
+    shape = _with_decimal_mark(shape, rows.frame.select(roles.channels))
     # The sample alone might not show a column's decimal mark; any mark will do to see how the numbers move.
-    typed = sample.with_columns(
-        numbers_of(
-            sample[name],
-            replace(shape, decimal_hint=shape.decimal_hint if shape.decimal_hint in (".", ",") else "."),
-            [],
-        )
-        for name in roles.channels
-    )
+    lenient = shape if shape.decimal_hint in (".", ",") else replace(shape, decimal_hint=".")
+    typed = sample.with_columns(numbers_of(sample[name], lenient, []) for name in roles.channels)
     names = dict(zip(roles.channels, _channel_names(roles.channels, shape, options), strict=True))
     renamed = [frame.select(roles.channels).rename(names) for frame in (sample, typed)]
     additive = find_additive(*renamed, tuple(names.values()), options)  # type: ignore[call-arg,arg-type]
@@ -135,6 +131,15 @@ def _sample(frame: pl.DataFrame) -> pl.DataFrame:
         chosen[stable_sample(id_keys(ids), size)] = True
         frame = frame.filter(chosen[frame[ENTITY].to_physical().to_numpy()])
     return frame.sort(ENTITY, TIME)
+
+
+def _with_decimal_mark(shape: Shape, channels: pl.DataFrame) -> Shape:
+    """Keep a mark that only a whole column shows, since a partition or a new day may not show it."""
+    if shape.decimal is None and shape.decimal_hint not in (".", ","):
+        for column in channels:
+            if (numbers := read_numbers(column, None, shape.decimal_hint, least=0.5)) and numbers.mark:
+                return replace(shape, decimal_hint=numbers.mark)
+    return shape
 
 
 def _reading_step(moments: pl.DataFrame, options: ReadOptions) -> tuple[Step, bool]:
