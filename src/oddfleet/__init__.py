@@ -9,8 +9,11 @@ if TYPE_CHECKING:
     from oddfleet.api.evaluate import evaluate as evaluate
     from oddfleet.api.features import extract_features as extract_features
     from oddfleet.api.scan import scan as scan
+    from oddfleet.api.score import load as load
+    from oddfleet.api.score import score as score
     from oddfleet.api.series import scan_series as scan_series
     from oddfleet.api.table import scan_table as scan_table
+    from oddfleet.api.update import update as update
     from oddfleet.features.custom import CustomFeature as CustomFeature
     from oddfleet.fleet.library import SCHEMES as SCHEMES
     from oddfleet.fleet.schemes import Scheme as Scheme
@@ -24,9 +27,12 @@ _HOMES = {
     "Scheme": "oddfleet.fleet.schemes",
     "evaluate": "oddfleet.api.evaluate",
     "extract_features": "oddfleet.api.features",
+    "load": "oddfleet.api.score",
     "scan": "oddfleet.api.scan",
     "scan_series": "oddfleet.api.series",
     "scan_table": "oddfleet.api.table",
+    "score": "oddfleet.api.score",
+    "update": "oddfleet.api.update",
 }
 __all__ = ["InputError", *_HOMES]
 

@@ -2,108 +2,127 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from oddfleet.api.result import ScanResult, check_output, saved_into
 from oddfleet.data.calendar import Calendar
+from oddfleet.data.labels import read_labels
 from oddfleet.data.options import ReadOptions
-from oddfleet.data.readings import read_panel
 from oddfleet.data.times import parse_times
-from oddfleet.data.writing import write_frame
+from oddfleet.engines.fleet import Fleet, sample_from, score_fleet
+from oddfleet.engines.opening import detached, open_fleet
+from oddfleet.engines.survey import Settled
 from oddfleet.errors import InputError
 from oddfleet.features.custom import CustomFeature
 from oddfleet.fleet.detecting import check_detector, with_detector
 from oddfleet.fleet.library import SCHEMES
 from oddfleet.fleet.model import fit
-from oddfleet.fleet.ranking import check_order, with_attributes
-from oddfleet.fleet.run import Run
+from oddfleet.fleet.ranking import check_order
 from oddfleet.fleet.schemes import Scheme
-from oddfleet.fleet.scoring import apply
+from oddfleet.fleet.verdicts import check_method, with_verdicts
 from oddfleet.learning.calibration import check_rate
+from oddfleet.store.folder import Folder, changing
+from oddfleet.store.verdicts import stored_labels
 
-
-@dataclass(frozen=True)
-class ScanResult:
-    run: Run
-
-    @property
-    def ranking(self) -> pl.DataFrame:
-        """A row for each entity, the strangest first."""
-        return self.run.ranking
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """What was read, found and done."""
-        return self.run.notes
-
-    def save(self, out: str | os.PathLike[str], format: str = "csv") -> list[Path]:
-        """Write the results into the folder `out`, and return their paths."""
-        path = Path(out) / f"ranking.{format}"
-        write_frame(self.ranking, path)
-        return [path]
+__all__ = ["ScanResult", "scan"]
 
 
 def scan(
     data: Any,
     labels: Any = None,
     *,
+    out: Folder | None = None,
+    format: str = "csv",
+    cases: int | None = None,
     direction: str = "both",
     since: Any = None,
     top: int | None = None,
     sort: str = "score",
-    fdr: float = 0.15,
+    fdr: float = 0.1,
+    method: str = "default",
+    classifier: str | None = None,
     detector: str | None = None,
     schemes: Sequence[Scheme] = SCHEMES,
     features: Sequence[CustomFeature] = (),
     seed: int = 0,
+    engine: str = "auto",
+    master: str | None = None,
     progress: Callable[[str], None] = lambda step: None,
     **reading: Any,
 ) -> ScanResult:
     """Rank a fleet's entities by how strongly their readings suggest misbehaviour.
 
-    `data` is a path, a list of paths, or a pandas, polars or Arrow table; `reading` takes the options of `ReadOptions`.
+    `data` is a path, a list of paths, or a pandas, polars, Arrow or Spark table; `reading` takes the options of
+    `ReadOptions`. With `out`, the folder's verdicts are used, and the results and the model are saved there.
     A flag is a lead for an inspection, not a finding of guilt.
     """
     check_order(top, sort)
     check_rate(fdr)
+    check_method(method, classifier)
+    check_output(format, cases)
     if detector:
         check_detector(detector)
     options = ReadOptions(**reading)
-    progress("Reading")
-    panel = read_panel(data, options)
-    recent = position_of(since, panel.calendar, options)
-    progress("Learning what is ordinary, and rehearsing schemes")
-    model = fit(panel, group=options.group, direction=direction, schemes=schemes, features=features, seed=seed)
-    progress(f"Scoring {len(panel):,} entities")
-    scored = apply(model, model.course, panel, recent)
-    scores = scored.frame["score"].to_numpy()
-    run = Run(
-        model=model,
-        course=model.course,
-        calendar=panel.calendar,
-        since=recent,
-        blind=with_attributes(scored.frame, panel.attributes),
-        pool=np.arange(len(panel)),
-        features=scored.features,
-        drivers=scored.drivers,
-        scores=scores,
-        cut=model.tail.cut(scores, fdr),
-        settings={
-            "direction": direction,
-            "since": since and str(since),
-            "top": top,
-            "sort": sort,
-            "fdr": fdr,
-            "seed": seed,
-        },
-        notes=(*panel.notes, *model.notes),
-        readings_of=lambda entities: panel.take(np.unique(np.searchsorted(panel.entities, np.array(entities, object)))),
-    )
-    return ScanResult(with_detector(run, detector) if detector else run)
+    settings = settings_of(
+        files=files_of(data), labels=labels, direction=direction, since=since and str(since), top=top, sort=sort, fdr=fdr,
+        method=method, classifier=classifier, detector=detector, seed=seed, **vars(options),
+        schemes=None if tuple(schemes) == tuple(SCHEMES) else [scheme.name for scheme in schemes],
+        features=[feature.name for feature in features],
+    )  # fmt: skip
+    with (
+        nullcontext() if out is None else changing(out) as change,
+        open_fleet(data, options, engine, master, Settled(), change.place if change else None, progress) as fleet,
+    ):
+        recent, (given, noted) = position_of(since, fleet.calendar, options), labels_of(labels, fleet, options)
+        judged = given if out is None else stored_labels(out) | given
+        progress("Learning what is ordinary, and rehearsing schemes")
+        sample = sample_from(fleet, seed)
+        model = fit(sample, group=options.group, direction=direction, schemes=schemes, features=features, seed=seed)
+        run = score_fleet(fleet, sample, model, model.course, recent, settings, judged, progress)
+        if len(judged) > len(given):
+            noted += (f"{out}: using {len(judged) - len(given):,} verdicts from its review.",)
+        run = replace(run, notes=(*run.notes, *noted))
+        run = with_detector(run, detector) if detector else run
+        if judged or method != "default" or classifier:
+            run = with_verdicts(run, judged, method, classifier)
+        result = ScanResult(detached(run), given)
+        progress("Writing")
+        return saved_into(change, result, format, cases) if change else result
+
+
+def settings_of(**options: Any) -> dict[str, Any]:
+    """Options as JSON values. A table stands as its type's name."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, os.PathLike | np.generic):
+            return value.item() if isinstance(value, np.generic) else os.fspath(value)
+        if isinstance(value, list | tuple):
+            return [plain(item) for item in value]
+        if hasattr(value, "total_seconds"):
+            return f"{int(value.total_seconds())}s"
+        return value if value is None or isinstance(value, str | int | float) else f"<{type(value).__name__}>"
+
+    listed = isinstance(options.get("labels"), list | tuple)
+    return {name: plain(value) for name, value in options.items()} | ({"labels": "<list>"} if listed else {})
+
+
+def files_of(data: Any) -> list[Any]:
+    return [
+        item for item in (data if isinstance(data, list | tuple) else [data]) if isinstance(item, str | os.PathLike)
+    ]
+
+
+def labels_of(labels: Any, fleet: Fleet, options: ReadOptions) -> tuple[dict[str, int], tuple[str, ...]]:
+    if labels is None:
+        return {}, ()
+    read = read_labels(labels, fleet.entities, options)
+    known = np.flatnonzero(read.values == read.values)
+    return {fleet.entities[at]: int(read.values[at]) for at in known}, read.notes
 
 
 def position_of(since: Any, calendar: Calendar, options: ReadOptions) -> int:

@@ -10,6 +10,7 @@ from oddfleet.cli import commands
 from oddfleet.errors import InputError
 
 BAD_INPUT = 2
+"""An error may carry another `exit_code`: 3 for a busy folder, 4 for one that cannot be written."""
 
 
 def build_app() -> typer.Typer:
@@ -30,4 +31,4 @@ def main() -> None:
         build_app()()
     except InputError as error:
         print(f"oddfleet: {error}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        sys.exit(getattr(error, "exit_code", BAD_INPUT))

@@ -12,7 +12,7 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,6 +31,14 @@ Found = TypeVar("Found")
 class BusyError(InputError):
     """Another scan or update is writing to the folder."""
 
+    exit_code = 3
+
+
+class WriteError(InputError):
+    """The folder cannot be written, as when the disk is full."""
+
+    exit_code = 4
+
 
 @dataclass(frozen=True)
 class State:
@@ -41,6 +49,7 @@ class State:
     files: Mapping[str, list[int]]
     exports: Mapping[str, str]
     """The draft of each result, such as ranking.csv, that the commit puts in place."""
+    _verified: set[str] = field(default_factory=set, init=False, compare=False, repr=False)
 
     @classmethod
     def of(cls, folder: Folder) -> "State":
@@ -61,13 +70,17 @@ class State:
                 raise ValueError("it names files elsewhere")
         return state
 
-    def path(self, name: str, verify: bool = True) -> Path:
+    def path(self, name: str) -> Path:
         path = self.folder / SAVED / name
         with checking(path):
             size, checksum = self.files[name]
-            if path.stat().st_size != size or (verify and _checksum(path) != checksum):
+            if path.stat().st_size != size or (name not in self._verified and _checksum(path) != checksum):
                 raise ValueError("its checksum is wrong")
+        self._verified.add(name)
         return path
+
+    def has(self, part: str) -> bool:
+        return any(name.startswith(f"{part}.") for name in self.parts)
 
     def part(self, part: str) -> Path:
         with checking(self.folder / SAVED / STATE):
@@ -130,6 +143,8 @@ class Change:
         self.parts: dict[str, str] = {}
         self.files: dict[str, list[int]] = {}
         self.exports: dict[str, str] = {}
+        self.former: list[Path] = []
+        """The files that were there when the change began."""
 
     def add_document(self, part: str, stored: Any, arrays: Arrays) -> None:
         self._add(f"{part}.json", lambda path: path.write_text(json.dumps(stored, allow_nan=False), "utf-8"))
@@ -148,7 +163,12 @@ class Change:
 
     def export(self, name: str, write: Callable[[Path], object]) -> None:
         """Draft a result that will stand in the folder itself."""
-        write(path := self.place / fresh_name(name))
+        try:
+            write(path := self.place / fresh_name(name))
+        except InputError as error:
+            if isinstance(error.__cause__, OSError | pl.exceptions.ComputeError):
+                raise OSError(getattr(error.__cause__, "strerror", None) or str(error.__cause__)) from error
+            raise
         _flush(path)
         self.exports[name] = path.name
 
@@ -176,6 +196,7 @@ def changing(folder: Folder) -> Iterator[Change]:
         change.place.mkdir(parents=True, exist_ok=True)
         with _locked(change.place / LOCK):
             _tidy(change.folder)
+            change.former = [path for path in change.place.iterdir() if path.is_file() and path.name != LOCK]
             try:
                 yield change
             finally:
@@ -187,7 +208,7 @@ def changing(folder: Folder) -> Iterator[Change]:
         if not isinstance(error, OSError) and "os error" not in str(error):
             raise
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        raise InputError(f"{folder}: cannot be written ({cause}); close its files or free some space") from error
+        raise WriteError(f"{folder}: cannot be written ({cause}); close its files or free some space") from error
     finally:
         if made and not has_state(folder):
             with suppress(OSError):

@@ -5,21 +5,27 @@ join. New readings rewrite only the blocks that they touch.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from oddfleet.data.calendar import Calendar
+from oddfleet.data.exempt import exempt_mask
+from oddfleet.data.layout import Layout
 from oddfleet.data.panel import Panel
+from oddfleet.data.sites import Known
+from oddfleet.data.span import first_slot
+from oddfleet.fleet.status import last_true
 from oddfleet.store.codec import Arrays, decode, encode
 from oddfleet.store.folder import SAVED, Change, State, checking, fresh_name
 
-SHARD_CELLS = 12_000_000
-"""Readings in a shard: about 100 MB as a panel."""
-_FEW = 50
-"""Up to this many entities of a shard are read by their rows, without the rest of the block."""
+SHARD_CELLS = 8_000_000
+"""Readings in a shard: 64 MB as a panel."""
+ROW_GROUP = 50_000
+"""Rows that Parquet decodes together, and so the cost of fetching one entity."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +38,33 @@ class Block:
 
 
 @dataclass(frozen=True)
+class Shard:
+    blocks: tuple[Block, ...] = ()
+    rows: str | None = None
+    """The file of readings as they were given, where `keeps_rows`."""
+
+
+@dataclass(frozen=True)
 class Contents:
     channels: tuple[str, ...]
     additive: tuple[bool, ...]
     calendar: Calendar
-    shards: tuple[tuple[Block, ...], ...]
+    filled: np.ndarray
+    """For each step, whether any entity has a reading."""
+    shards: tuple[Shard, ...]
+    layout: str | None
     complete: bool = True
     """False if only some entities' readings were kept, as after a scan on Spark."""
+
+
+@dataclass(frozen=True)
+class Written:
+    """A part of a fleet that is now on disk."""
+
+    shard: Shard
+    index: pl.DataFrame
+    attributes: pl.DataFrame
+    filled: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -46,109 +72,135 @@ class History:
     place: Path
     contents: Contents
     index: pl.DataFrame
-    """entity, shard, row and a struct of attributes, if any; sorted by entity."""
+    """entity, shard, row (in its shard) and last (the step of its last reading); sorted by entity."""
+    attributes: pl.DataFrame
+    """A row for each row of the index, or no columns."""
+    known: Known = field(default_factory=Known)
     state: State | None = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, place: Path, like: Panel, shards: Sequence[tuple[Block, pl.DataFrame]]) -> "History":
-        """From what `write_shard` gave for each part of a fleet."""
-        contents = Contents(like.channels, like.additive, like.calendar, tuple((block,) for block, _ in shards))
-        index = pl.concat(rows.with_columns(shard=pl.lit(at, pl.Int32)) for at, (_, rows) in enumerate(shards))
-        return cls(place, contents, index.sort("entity"))
+    def of(cls, place: Path, like: Panel, layout: Layout | None, known: Known, parts: Sequence[Written]) -> "History":
+        filled, shards = np.any([part.filled for part in parts], axis=0), tuple(part.shard for part in parts)
+        contents = Contents(like.channels, like.additive, like.calendar, filled, shards, layout and layout.to_json())
+        index = pl.concat(part.index.with_columns(shard=pl.lit(at, pl.Int32)) for at, part in enumerate(parts))
+        attributes, order = (
+            pl.concat((part.attributes for part in parts), how="diagonal_relaxed"),
+            index["entity"].arg_sort(),
+        )
+        return cls(place, contents, index[order], attributes[order] if attributes.width else attributes, known)
 
     @classmethod
     def load(cls, state: State) -> "History":
         stored, arrays = state.document("history")
         with checking(state.part("history.json")):
-            return cls(state.folder / SAVED, decode(stored, Contents, arrays), state.frame("entities"), state)
+            contents = decode(stored, Contents, arrays)
+        attributes = state.frame("attributes") if state.has("attributes") else pl.DataFrame()
+        return cls(state.folder / SAVED, contents, state.frame("entities"), attributes, known_of(state), state)
 
     def save(self, change: Change) -> None:
-        known: Mapping[str, list[int]] = self.state.files if self.state else {}
-        for blocks in self.contents.shards:
-            for block in blocks:
-                change.adopt(self.place / block.file, known.get(block.file))
+        entries: Mapping[str, list[int]] = self.state.files if self.state else {}
+        for shard in self.contents.shards:
+            for name in filter(None, (shard.rows, *(block.file for block in shard.blocks))):
+                change.adopt(self.place / name, entries.get(name))
         arrays: Arrays = {}
         change.add_document("history", encode(self.contents, Contents, arrays), arrays)
-        change.add_frame("entities", self.index)
+        for part, frame in {"entities": self.index, "attributes": self.attributes, **vars(self.known)}.items():
+            if frame is not None and frame.width:
+                change.add_frame(part, frame)
+
+    @cached_property
+    def layout(self) -> Layout | None:
+        return Layout.from_json(self.contents.layout) if self.contents.layout else None
 
     def panel(self, entities: Sequence[str], calendar: Calendar) -> Panel:
         """These entities, sorted, on a stretch of the calendar. One that is not held here has no readings."""
-        wanted = pl.DataFrame({"entity": pl.Series(entities, dtype=pl.String).unique().sort()})
-        return self._panel(wanted.join(self.index, on="entity", how="left", maintain_order="left"), calendar)
-
-    def shard(self, shard: int, calendar: Calendar) -> Panel:
-        return self._panel(self.index.filter(shard=shard), calendar)
-
-    def read(self, block: Block, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        """Some rows of a block: their readings, and their exempt steps if the block has any."""
-        steps, few = block.stop - block.start, len(rows) <= _FEW < block.entities // 20
-        path = self.place / block.file
-        if self.state and block.file in self.state.files:
-            path = self.state.path(block.file, verify=not few)
-        with checking(path):
-            table = pl.scan_parquet(path, glob=False).select(pl.all().exclude("entity", "time"))
-            frame = (pl.concat(table.slice(int(row) * steps, steps) for row in rows) if few else table).collect()
-            chosen = slice(None) if few or np.array_equal(rows, np.arange(block.entities)) else rows
-            columns = [column.to_numpy().reshape(-1, steps)[chosen] for column in frame]
-        channels = len(self.contents.channels)
-        return np.stack(columns[:channels], axis=1), columns[channels] if len(columns) > channels else None
-
-    def _panel(self, index: pl.DataFrame, calendar: Calendar) -> Panel:
-        contents = self.contents
-        values, exempt = np.full((len(index), len(contents.channels), len(calendar)), np.nan), None
+        ids, contents = pl.Series("entity", entities, pl.String).unique().sort(), self.contents
+        places = self.index["entity"].search_sorted(ids).clip(0, len(self.index) - 1)
+        places = places.set(self.index["entity"].gather(places) != ids, None)
+        shard, row = (self.index[name].gather(places).fill_null(-1).to_numpy() for name in ("shard", "row"))
+        values = np.full((len(ids), len(contents.channels), len(calendar)), np.nan)
         _, ours, theirs = np.intersect1d(contents.calendar.times, calendar.times, True, return_indices=True)
-        shard, row = (index[name].fill_null(-1).to_numpy() for name in ("shard", "row"))
         for at in np.unique(shard[shard >= 0]) if len(ours) else ():
-            for block in contents.shards[at]:
-                start, stop = max(block.start, ours[0]), min(block.stop, ours[-1] + 1)
-                held = np.flatnonzero((shard == at) & (row < block.entities))
-                if start >= stop or not len(held):
-                    continue
-                readings, events = self.read(block, row[held])
-                source = slice(start - block.start, stop - block.start)
-                target = slice(start - ours[0] + theirs[0], stop - ours[0] + theirs[0])
-                values[held, :, target] = readings[..., source]
-                if events is not None:
-                    exempt = np.zeros(values.shape[::2], bool) if exempt is None else exempt
-                    exempt[held, target] = events[:, source]
-        attributes = index["attributes"].struct.unnest() if "attributes" in index.columns else pl.DataFrame()
-        entities = index["entity"].to_numpy()
-        return Panel(entities, contents.channels, calendar, values, contents.additive, attributes, exempt)
+            held, window = np.flatnonzero(shard == at), values[..., theirs[0] : theirs[-1] + 1]
+            self.fill(window, held, contents.shards[at], row[held], ours[0])
+        attributes = self.attributes.select(pl.all().gather(places))
+        exempt = None
+        if self.known.events is not None and self.layout:
+            step = self.layout.step
+            starts = step.starts(first_slot(calendar, step) + np.arange(len(calendar) + 1))
+            exempt = exempt_mask(ids, starts, self.known.events)
+        return Panel(ids.to_numpy(), contents.channels, calendar, values, contents.additive, attributes, exempt)
+
+    def fill(self, values: np.ndarray, places: np.ndarray, shard: Shard, rows: np.ndarray, first: int) -> None:
+        """Copy some rows of a shard into `values[places]`, which begins at the calendar's step `first`."""
+        for block in shard.blocks:
+            start, stop = max(block.start, first), min(block.stop, first + values.shape[2])
+            if start >= stop or not (held := rows < block.entities).any():
+                continue
+            steps, wanted = block.stop - block.start, rows[held]
+            with checking(path := self.path(block.file)):
+                table = pl.scan_parquet(path, glob=False).drop("entity", "time")
+                if len(wanted) * ROW_GROUP < block.entities * steps:
+                    table = pl.concat(table.slice(int(row) * steps, steps) for row in wanted)
+                    wanted = np.arange(len(wanted))
+                for at, channel in enumerate(table.collect()):
+                    readings = channel.to_numpy().reshape(-1, steps)[:, start - block.start : stop - block.start]
+                    in_order = np.array_equal(wanted, np.arange(len(readings)))
+                    values[places[held], at, start - first : stop - first] = readings if in_order else readings[wanted]
+
+    def path(self, name: str) -> Path:
+        return self.state.path(name) if self.state and name in self.state.files else self.place / name
+
+
+def known_of(state: State) -> Known:
+    return Known(*(state.frame(part) if state.has(part) else None for part in ("sites", "events")))
+
+
+def layout_of(state: State) -> Layout | None:
+    with checking(state.part("history.json")):
+        stored = state.document("history")[0]["layout"]
+    return stored and Layout.from_json(stored)
+
+
+def filled_in(known: Known, earlier: Known) -> Known:
+    """Sites and events that were given again replace the earlier ones."""
+    return Known(
+        *(old if new is None else new for new, old in zip(vars(known).values(), vars(earlier).values(), strict=True))
+    )
+
+
+def keeps_rows(layout: Layout) -> bool:
+    """Whether a step is made from several readings, or from a dial's last two. Later ones then need the earlier."""
+    return not layout.lines and (any(layout.cumulative) or layout.step != layout.reading_step)
 
 
 def shard_size(channels: int, steps: int) -> int:
     return max(1, SHARD_CELLS // (channels * steps))
 
 
-def write_shard(panel: Panel, place: Path) -> tuple[Block, pl.DataFrame]:
-    """A part of a fleet as one block, and its rows of the index."""
-    rows = pl.DataFrame({"entity": pl.Series(panel.entities, dtype=pl.String)})
-    rows = rows.with_columns(row=pl.int_range(pl.len(), dtype=pl.Int32))
-    if panel.attributes.width:
-        rows = rows.with_columns(attributes=panel.attributes.to_struct())
-    return write_block(panel, 0, place), rows
+def write_shard(panel: Panel, place: Path, rows: pl.DataFrame | None = None) -> Written:
+    reported = (panel.values == panel.values).any(axis=1)
+    index = pl.DataFrame({"entity": pl.Series(panel.entities, dtype=pl.String)}).with_columns(
+        row=pl.int_range(pl.len(), dtype=pl.Int32), last=pl.Series(last_true(reported), dtype=pl.Int32)
+    )
+    shard = Shard((write_block(panel, 0, place),), None if rows is None else write_rows(rows, place))
+    return Written(shard, index, panel.attributes, reported.any(axis=0))
 
 
 def write_block(panel: Panel, start: int, place: Path) -> Block:
     """`start` is where the panel's calendar begins on the history's."""
-    steps = len(panel.calendar)
-    ids = pl.Series(panel.entities, dtype=pl.String)
+    steps, ids = len(panel.calendar), pl.Series(panel.entities, dtype=pl.String)
     columns = {
         "entity": ids.cast(pl.Enum(ids)).gather(np.repeat(np.arange(len(panel), dtype=np.uint32), steps)),
         "time": pl.Series(panel.calendar.times).gather(np.tile(np.arange(steps, dtype=np.uint32), len(panel))),
+        **{channel: panel.values[:, at].ravel() for at, channel in enumerate(panel.channels)},
     }
-    for at, channel in enumerate(panel.channels):
-        columns[_unused(channel, columns)] = pl.Series(panel.values[:, at].ravel())
-    if panel.exempt is not None and panel.exempt.any():
-        columns[_unused("exempt", columns)] = pl.Series(panel.exempt.ravel())
     name = fresh_name("readings.parquet")
-    pl.DataFrame(columns).write_parquet(place / name, compression="lz4", statistics=False)
+    pl.DataFrame(columns).write_parquet(place / name, compression="lz4", statistics=False, row_group_size=ROW_GROUP)
     return Block(name, len(panel), start, start + steps)
 
 
-def shifted(blocks: Sequence[Block], steps: int) -> tuple[Block, ...]:
-    return tuple(replace(block, start=block.start + steps, stop=block.stop + steps) for block in blocks)
-
-
-def _unused(name: str, taken: Mapping[str, object]) -> str:
-    return _unused(f"{name}_", taken) if name in taken else name
+def write_rows(rows: pl.DataFrame, place: Path) -> str:
+    name = fresh_name("rows.parquet")
+    rows.cast({"entity": pl.String}).write_parquet(place / name, compression="lz4", statistics=False)
+    return name

@@ -8,25 +8,32 @@ import numpy as np
 import polars as pl
 
 from oddfleet import __version__
+from oddfleet.data.calendar import Calendar
 from oddfleet.data.panel import Panel
 from oddfleet.errors import InputError
 from oddfleet.features.custom import CustomFeature
 from oddfleet.fleet.model import FleetModel
+from oddfleet.fleet.peers import Course
 from oddfleet.fleet.run import Run
 from oddfleet.fleet.scoring import apply
+from oddfleet.learning.verdicts import Taught
 from oddfleet.store.codec import Arrays, decode, encode, field_kinds
 from oddfleet.store.folder import Change, State, checking
 
-LEARNT = tuple(name for name in ("model", "taught", "cut", "settings") if name in field_kinds(Run))
+LEARNT = ("model", "course", "calendar", "taught", "cut", "blind_cut", "settings")
 """The fields of a run that hold for other data too."""
 
 
 @dataclass(frozen=True)
 class SavedModel:
     model: FleetModel
+    course: Course
+    """The peers' course on `calendar`, the latest horizon."""
+    calendar: Calendar
+    taught: Taught | None
     cut: float
+    blind_cut: float | None
     settings: Mapping[str, Any]
-    taught: Any = None
 
 
 def save_model(run: Run, change: Change) -> None:
@@ -51,15 +58,17 @@ def load_model(state: State, features: Sequence[CustomFeature] | None) -> SavedM
             raise InputError(
                 f"{state.folder}: saved by oddfleet {stored['written_by']}, with other features; scan again"
             )
-        _check(saved.model)
+        _check_course(saved.model, saved.model.course, saved.model.calendar)
+        _check_course(saved.model, saved.course, saved.calendar)
+        _try_scoring(saved)
     return saved
 
 
-def _check(model: FleetModel) -> None:
-    """Kernels do not check bounds, so the arrays that reach them must fit each other. Then the model must score."""
-    observer, course = model.observer, model.course
-    plan, groups, patterns = observer.plan, len(course.groups), course.patterns.shape[1]
-    signals, steps = len(plan.signals), len(model.calendar) // plan.timeline.stride
+def _check_course(model: FleetModel, course: Course, calendar: Calendar) -> None:
+    """Kernels do not check bounds, so the arrays that reach them must fit each other."""
+    observer, plan = model.observer, model.observer.plan
+    groups, patterns = len(course.groups), course.patterns.shape[1]
+    signals, steps = len(plan.signals), len(calendar) // plan.timeline.stride
     shapes = (
         (observer.floor, (signals,)),
         (observer.wander, (len(observer.streams),)),
@@ -72,11 +81,16 @@ def _check(model: FleetModel) -> None:
     )
     if any(array.shape != shape for array, shape in shapes) or not 1 <= plan.timeline.rhythm <= steps:
         raise ValueError("its arrays do not fit each other")
-    entities = np.array(list("abcdefgh"), object)
-    values = np.random.default_rng(0).uniform(1, 2, (len(entities), len(model.channels), len(model.calendar)))
+
+
+def _try_scoring(saved: SavedModel) -> None:
+    model, entities = saved.model, np.array(list("abcdefgh"), object)
+    values = np.random.default_rng(0).uniform(1, 2, (len(entities), len(model.channels), len(saved.calendar)))
     attributes = pl.DataFrame({} if model.peers.column is None else {model.peers.column: entities})
-    trial = apply(model, course, Panel(entities, model.channels, model.calendar, values, plan.additive, attributes))
-    if trial.frame["score"].is_nan().any():
+    panel = Panel(entities, model.channels, saved.calendar, values, model.observer.plan.additive, attributes)
+    trial = apply(model, saved.course, panel)
+    scores = trial.frame["score"].to_numpy()
+    if np.isnan(saved.taught.scores(trial.features, scores) if saved.taught else scores).any():
         raise ValueError("it gives no scores")
 
 

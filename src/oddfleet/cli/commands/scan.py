@@ -6,23 +6,31 @@ from typing import Annotated, Any, Literal
 import typer
 
 from oddfleet.cli.printing import progress
+from oddfleet.cli.ranking_options import Cases, Engine, Files, Format, Json, Master, Out, Since, Top
 from oddfleet.cli.reading import with_options
-from oddfleet.cli.summary import show_scan
+from oddfleet.cli.summary import print_json, show_scan, summary_of
 from oddfleet.data.options import ReadOptions
 
 
 @with_options(ReadOptions)
 def scan(
-    files: Annotated[list[Path], typer.Argument(help="The fleet's readings: files, folders, or - for standard input.")],
-    out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("oddfleet-out"),
-    format: Annotated[Literal["csv", "xlsx", "parquet", "json"], typer.Option(help="The ranking's format.")] = "csv",
+    files: Files,
+    out: Out = Path("oddfleet-out"),
+    labels: Annotated[Path | None, typer.Option(help="Known cases: ids, with 1 confirmed or 0 cleared.")] = None,
+    format: Format = "csv",
+    cases: Cases = None,
     direction: Annotated[Literal["both", "low", "high"], typer.Option(help="Which readings matter.")] = "both",
-    since: Annotated[str | None, typer.Option(help="Report only periods that reach this date or later.")] = None,
-    top: Annotated[int | None, typer.Option(help="Flag this many entities, however strong the evidence.")] = None,
+    since: Since = None,
+    top: Top = None,
     sort: Annotated[Literal["score", "shortfall"], typer.Option(help="The order of the flagged.")] = "score",
-    fdr: Annotated[float, typer.Option(help="The share of flags that may be false.")] = 0.15,
+    fdr: Annotated[float, typer.Option(help="The share of flags that may be false.")] = 0.1,
+    method: Annotated[Literal["default", "published"], typer.Option(help="How to learn from labels.")] = "default",
+    classifier: Annotated[str | None, typer.Option(help="The published method's classifier.")] = None,
     detector: Annotated[str | None, typer.Option(help="Score with this one detector, not the default.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="The seed of samples and draws.")] = 0,
+    json: Json = False,
+    engine: Engine = "auto",
+    master: Master = None,
     **reading: Any,
 ) -> None:
     """Rank a fleet: which entities misbehave, why, and since when."""
@@ -30,9 +38,11 @@ def scan(
 
     with progress() as step:
         result = scan_fleet(
-            files, direction=direction, since=since, top=top, sort=sort, fdr=fdr, detector=detector, seed=seed,
+            files, labels, out=out, format=format, cases=cases, direction=direction, since=since, top=top, sort=sort,
+            fdr=fdr, method=method, classifier=classifier, detector=detector, seed=seed, engine=engine, master=master,
             progress=step, **reading,
         )  # fmt: skip
-        step("Writing")
-        written = result.save(out, format)
-    show_scan(result, written)
+    if json:
+        print_json(summary_of(result))
+    else:
+        show_scan(result)

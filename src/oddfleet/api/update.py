@@ -1,0 +1,188 @@
+"""Daily use: add readings to a scan's folder, rank again, and say what changed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from oddfleet.api.result import ScanResult, check_output, draft_run
+from oddfleet.api.scan import position_of
+from oddfleet.api.score import Model, check_horizon, course_for, model_of, reading_as_before
+from oddfleet.data.calendar import Calendar
+from oddfleet.data.panel import Panel
+from oddfleet.data.readings import Readings, read_readings
+from oddfleet.data.writing import write_frame
+from oddfleet.engines.disk import StoredFleet
+from oddfleet.engines.fleet import sample_from, score_fleet
+from oddfleet.errors import InputError
+from oddfleet.features.custom import CustomFeature
+from oddfleet.fleet.drift import Drift, Reference, find_drift, why_refit
+from oddfleet.fleet.ledger import NEW, RECOVERED, STILL, Before, first_ledger, follow
+from oddfleet.fleet.library import SCHEMES
+from oddfleet.fleet.model import FleetModel, fit
+from oddfleet.fleet.onsets import learn_onsets
+from oddfleet.fleet.run import Run
+from oddfleet.fleet.schemes import Scheme
+from oddfleet.fleet.watch import Look
+from oddfleet.store.appending import Added, add_readings
+from oddfleet.store.daily import Daily, add_daily, add_given, daily_of, given_of
+from oddfleet.store.folder import Folder, State, changing
+from oddfleet.store.history import History
+from oddfleet.store.models import SavedModel
+from oddfleet.store.runs import run_of
+
+REFITS = ("auto", "always", "never")
+YEAR, FEWEST_STEPS = 365, 36
+"""The default horizon is the longest of the scan's, a year, and this many steps."""
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class UpdateResult(ScanResult):
+    changes: pl.DataFrame
+    """entity, change, first_flagged, and the main columns of the ranking."""
+    added: Added
+    drift: Drift
+    refitted: str | None
+    """Why the model was fitted again, if it was."""
+
+    @property
+    def newly_flagged(self) -> pl.DataFrame:
+        return self.changes.filter(change=NEW)
+
+    @property
+    def still_flagged(self) -> pl.DataFrame:
+        return self.changes.filter(change=STILL)
+
+    @property
+    def recovered(self) -> pl.DataFrame:
+        return self.changes.filter(change=RECOVERED)
+
+
+def update(
+    folder: Folder,
+    data: Any,
+    *,
+    horizon: int | None = None,
+    refit: str = "auto",
+    format: str | None = None,
+    cases: int | None = None,
+    repeats: str | None = None,
+    schemes: Sequence[Scheme] = SCHEMES,
+    features: Sequence[CustomFeature] = (),
+    progress: Callable[[str], None] = lambda step: None,
+    **reading: Any,
+) -> UpdateResult:
+    """Add readings to the history in a scan's output folder, and rank the latest `horizon` days of it.
+
+    The folder changes all at once or not at all. A scan's own `schemes` and `features` must be passed again.
+    """
+    check_output(format or "csv", cases)
+    if refit not in REFITS or repeats not in (None, "last"):
+        raise InputError(f"--refit must be one of {', '.join(REFITS)}, and --repeats can only be last")
+    State.of(folder)  # Refuse a folder that holds no scan before anything is made in it.
+    with changing(folder) as change:
+        state = State.of(folder)
+        stored, history = model_of(state, features), History.load(state)
+        saved, notes = stored.saved, list[str]()
+        daily, ledger = daily_of(state) or _first_daily(run_of(state, features))
+        _check_updatable(stored, history, schemes)
+        progress("Reading")
+        readings = _read(stored, data, reading, repeats)
+        notes += readings.notes[1:]
+        history, added, touched = add_readings(history, readings, notes)
+        daily = daily if horizon is None else replace(daily, horizon=_readings_in(horizon, saved.calendar))
+        fleet = StoredFleet(history, _latest(history, daily.horizon), ())
+        times, given = fleet.calendar.times, given_of(state)
+        check_horizon(saved.model, fleet.calendar)
+        since = position_of(saved.settings["since"], fleet.calendar, reading_as_before(saved, None, {})[0])
+        sample, judged = sample_from(fleet, saved.model.seed), given.with_verdicts(folder)
+        scoring = partial(
+            score_fleet, fleet, sample, since=since, settings=saved.settings, judged=judged, progress=progress
+        )
+
+        run = scoring(saved.model, course_for(saved, sample))
+        drift = find_drift(saved.model, daily.reference, _reference(run))
+        due = "it was asked for" if refit == "always" else why_refit(saved.model, times, drift)
+        notes += [str(added), f"Horizon: {times[0]} to {times[-1]}.", *([str(drift)] if drift.detected else [])]
+        if refitted := due if refit != "never" else None:
+            progress("Fitting the model again")
+            del run
+            model = _fit_again(saved, sample, schemes)
+            run = scoring(model, model.course)
+            daily = replace(daily, reference=_reference(run), onsets=None)
+        if due:
+            notes.append(f"Fitted the model again: {due}." if refitted else f"A refit is due: {due}.")
+        if daily.onsets is None:
+            progress("Rehearsing the first weeks of schemes")
+            daily = replace(daily, onsets=learn_onsets(run.model, run.course, sample, schemes))
+
+        stride, start = run.model.observer.plan.timeline.stride, history.contents.calendar.times.searchsorted(times[0])
+        look = Look(
+            run,
+            daily.onsets,
+            int((times > saved.calendar.times[-1]).sum()) // stride,
+            max(0, int(touched - start)) // stride,
+        )
+        run, ledger, changes = follow(look, Before(ledger, state.frame("scores"), saved.calendar), judged)
+        run = replace(run, notes=(*notes, *run.notes))
+        progress("Writing")
+        format = format or next((name[8:] for name in state.exports if name.startswith("ranking.")), "csv")
+        change.export(f"changes.{format}", partial(write_frame, changes))
+        draft_run(change, run, format, cases)
+        add_given(given, change)
+        add_daily(daily, ledger, change)
+        change.commit()
+    written = tuple(change.folder / name for name in change.exports)
+    return UpdateResult(run, given.labels, written, changes=changes, added=added, drift=drift, refitted=refitted)
+
+
+def _check_updatable(stored: Model, history: History, schemes: Sequence[Scheme]) -> None:
+    if not history.contents.complete or stored.layout is None:
+        raise InputError(
+            f"{stored.folder}: its readings stayed on Spark; use `oddfleet score --engine spark` on the horizon"
+        )
+    names = stored.saved.settings.get("schemes") or [scheme.name for scheme in SCHEMES]
+    if missing := [name for name in names if name not in {scheme.name for scheme in schemes}]:
+        raise InputError(f"{stored.folder}: the scan rehearsed the scheme {missing[0]!r}; pass its `schemes=` again")
+
+
+def _read(stored: Model, data: Any, reading: dict[str, Any], repeats: str | None) -> Readings:
+    options, layout = reading_as_before(stored.saved, stored.layout, reading)
+    assert layout is not None
+    # At their own step, so that the readings of a week that these files only begin or end are kept.
+    readings = read_readings(data, options, replace(layout, step=layout.reading_step or layout.step))
+    return replace(readings, layout=replace(layout, repeats=repeats or layout.repeats))
+
+
+def _first_daily(scan: Run) -> tuple[Daily, pl.DataFrame]:
+    horizon = max(len(scan.calendar), _readings_in(YEAR, scan.calendar), FEWEST_STEPS)
+    return Daily(horizon, _reference(scan), None), first_ledger(scan)
+
+
+def _readings_in(days: int, calendar: Calendar) -> int:
+    if days < 1:
+        raise InputError(f"--horizon is how many days to rank on: give 1 or more, not {days}")
+    return max(1, round(days / calendar.days_per_step))
+
+
+def _latest(history: History, horizon: int) -> Calendar:
+    """The horizon, from its first day with a reading to the last, as a file of its readings would give it."""
+    calendar = history.contents.calendar
+    days = np.flatnonzero(history.contents.filled.reshape(-1, calendar.per_day).any(axis=1))
+    days = days[days > days[-1] - max(1, horizon // calendar.per_day)]
+    return Calendar(calendar.times[days[0] * calendar.per_day : (days[-1] + 1) * calendar.per_day], calendar.seconds)
+
+
+def _reference(run: Run) -> Reference:
+    return Reference.of(run.blind[run.pool], run.features, run.model.seed)
+
+
+def _fit_again(saved: SavedModel, sample: Panel, schemes: Sequence[Scheme]) -> FleetModel:
+    model, settings = saved.model, saved.settings
+    features, group = model.observer.custom, model.peers.column
+    return fit(
+        sample, group=group, direction=settings["direction"], schemes=schemes, features=features, seed=model.seed
+    )

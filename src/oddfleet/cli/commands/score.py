@@ -1,0 +1,57 @@
+"""`oddfleet score`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from oddfleet.cli.printing import progress
+from oddfleet.cli.ranking_options import (
+    Cases,
+    Engine,
+    Exempt,
+    Files,
+    Format,
+    Json,
+    Master,
+    Out,
+    Scanned,
+    Since,
+    Sites,
+    Top,
+)
+from oddfleet.cli.reading import with_options
+from oddfleet.cli.summary import print_json, show_scan, summary_of
+from oddfleet.data.options import FileOptions
+
+
+@with_options(FileOptions)
+def score(
+    folder: Scanned,
+    files: Files,
+    out: Out = Path("oddfleet-scored"),
+    format: Format = "csv",
+    cases: Cases = None,
+    since: Since = None,
+    top: Top = None,
+    sort: Annotated[Literal["score", "shortfall"] | None, typer.Option(help="The order of the flagged.")] = None,
+    fdr: Annotated[float | None, typer.Option(help="The share of flags that may be false.")] = None,
+    sites: Sites = None,
+    exempt: Exempt = None,
+    json: Json = False,
+    engine: Engine = "auto",
+    master: Master = None,
+    **reading: Any,
+) -> None:
+    """Rank other entities, or other days, with a scan's saved model. Options left out are the scan's."""
+    from oddfleet.api.score import score as score_fleet
+
+    with progress() as step:
+        result = score_fleet(
+            folder, files, out=out, format=format, cases=cases, since=since, top=top, sort=sort, fdr=fdr, sites=sites,
+            exempt=exempt, engine=engine, master=master, progress=step, **reading,
+        )  # fmt: skip
+    if json:
+        print_json(summary_of(result))
+    else:
+        show_scan(result)

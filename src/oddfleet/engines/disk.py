@@ -1,0 +1,24 @@
+"""A fleet in shards on disk, of which a few are in memory at a time."""
+
+from collections.abc import Callable, Iterator
+
+import polars as pl
+
+from oddfleet.data.calendar import Calendar
+from oddfleet.data.panel import Panel
+from oddfleet.engines.fleet import Part
+from oddfleet.store.history import History
+from oddfleet.store.runs import StoredReadings
+
+
+class StoredFleet(StoredReadings):
+    """A history over a stretch of its calendar. Entities whose readings ended before that are no part of it."""
+
+    def __init__(self, history: History, calendar: Calendar, notes: tuple[str, ...], scratch: object = None) -> None:
+        super().__init__(history, calendar, scratch)
+        start = int(history.contents.calendar.times.searchsorted(calendar.times[0]))
+        self._index = history.index.filter(pl.col("last") >= start) if start else history.index
+        self.channels, self.entities, self.notes = history.contents.channels, self._index["entity"].to_numpy(), notes
+
+    def map(self, function: Callable[[Panel], Part]) -> Iterator[Part]:
+        return (function(self(shard["entity"].to_list())) for shard in self._index.partition_by("shard"))
