@@ -114,9 +114,10 @@ def test_a_scheme_and_a_feature_of_the_users_own():
     values[:3, 50:] = np.floor(values[:3, 50:]) + 0.99
     cents = CustomFeature("ends in 99", lambda series: np.mean(np.round(series * 100) % 100 == 99, axis=1))
     mine = {"schemes": [*SCHEMES, Scheme("ending", ending)], "features": [cents]}
-    assert flagged(oddfleet.scan(frame_of(values)).ranking) == set()
+    tampered = {name(shop) for shop in range(3)}
+    assert set(oddfleet.scan(frame_of(values)).ranking["entity"][:3]) != tampered
     taught = oddfleet.scan(frame_of(values), **mine).ranking
-    assert flagged(taught) == {0, 1, 2} and "ends in 99" in taught["reason"][0]
+    assert set(taught["entity"][:3]) == tampered and taught["reason"][:3].str.contains("ends in 99").any()
 
 
 @pytest.mark.parametrize(

@@ -33,8 +33,7 @@ def baseline_of(
     if len(course.groups) == 1:
         group = np.zeros(len(scaled), int)
     elif group is None:
-        fast = fast_part(scaled - course.fleet, reach, timeline.rhythm)[0]
-        group = closest_groups(fast, np.hypot(noise_of(fast), floor), course)
+        group = closest_groups(scaled, floor, course, timeline)
     expected = course.groups[group]
     fast, cycle = fast_part(scaled - expected, reach, timeline.rhythm)
     degrees = np.empty((*scaled.shape[:2], course.patterns.shape[1]), np.float32)

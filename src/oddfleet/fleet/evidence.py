@@ -85,7 +85,9 @@ def learn_evidence(
     )
     history = Outlyingness.of(features, copies.features, np.flatnonzero(whole), 4)
     stage = Stage.of(features, fold, stories, copies, family, rehearsed, custom[rehearsed], seed)
-    rehearsal = rehearse(stage, NUDGE * (changed.explain(stage.features).rarity - 1), seed)
+    rarity = changed.explain(stage.features).rarity
+    oddness = np.maximum(rarity[: len(features)], history.explain(features).rarity - 1)
+    rehearsal = rehearse(stage, oddness, NUDGE * (rarity - 1), seed)
     # Where even planted schemes hardly show, as in a short and noisy history, plain outlyingness gets more say.
     skill = max(0.0, rehearsal.explain(copies.features[::5, rehearsed], fold[copies.source[::5]])[0].mean())
     evidence = Evidence(rehearsed, rehearsal, changed, history, UNFORESEEN - 0.8 + LIFT * float(np.exp(-(skill**2))))

@@ -102,7 +102,7 @@ def fit(
         )
     floor = noise_floor(scaled)
     peers = _find_peers(sample, scaled, floor, plan, group)
-    named, course_ = peers.named_groups(sample), course_of(scaled, peers.groups, plan.timeline)
+    named, course_ = peers.named_groups(sample), course_of(scaled, peers.groups, plan.timeline, len(peers.names))
     baseline = baseline_of(scaled[:500], course_, floor, plan.timeline, None if named is None else named[:500])
     observer = Observer(plan, floor, wander_of(streams_of(baseline, plan)), tuple(features))
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddfleet.fleet.filters import fast_part, mean_of, noise_of, overlaps
+from oddfleet.fleet.filters import fast_part, local_mean, mean_of, noise_of, overlaps
 from oddfleet.fleet.timeline import Timeline
 from oddfleet.parallel import map_chunks, map_threads
 
@@ -13,6 +13,7 @@ FEWEST_PEERS = 5
 SMALLEST_COHORT = 20
 MOST_GROUPS = 16
 PATTERNS = 8
+SLOW_SAY = 0.5
 ROUGH = 400
 """Entities enough for a first estimate."""
 CHUNK = 128
@@ -27,7 +28,7 @@ class Course:
     groups: np.ndarray
     """Groups x signals x steps. The last group is the whole fleet."""
     marks: np.ndarray
-    """Signals x groups x steps: the quick movement that tells each group from the fleet."""
+    """Signals x groups x steps: the movement that tells each group from the fleet."""
     patterns: np.ndarray
     """Signals x patterns x steps: the ways in which the groups move. An entity follows each to its own degree."""
     quick_patterns: np.ndarray
@@ -37,8 +38,11 @@ class Course:
         return Course(*(np.ascontiguousarray(array[..., start:stop]) for array in vars(self).values()))
 
 
-def course_of(scaled: np.ndarray, groups: np.ndarray, timeline: Timeline, fewest: int = 0) -> Course:
-    """The course of a sample's compressed signals, given each entity's group (-1 for none) of `fewest` or more."""
+def course_of(scaled: np.ndarray, groups: np.ndarray, timeline: Timeline, named: int = 0) -> Course:
+    """The course of a sample's compressed signals, given each entity's group (-1 for none).
+
+    `named` is the number of groups, if the user named them. No entity then follows another group's ways.
+    """
     reach = timeline.reach(scaled.shape[2])
     fleet, own = _fleet_course(scaled, timeline)
     noise = mean_of(noise_of(own[:ROUGH] - fleet).T)[:, None]
@@ -48,10 +52,10 @@ def course_of(scaled: np.ndarray, groups: np.ndarray, timeline: Timeline, fewest
         # Keep only what stands clear of the group's own sampling noise.
         return fleet + middle * middle**2 / (middle**2 + 3 * noise**2 / np.maximum(count, 1) + 1e-20)
 
-    courses = map_threads(group_course, range(max(fewest, groups.max(initial=-1) + 1)))
+    courses = map_threads(group_course, range(max(named, groups.max(initial=-1) + 1)))
     courses_ = np.stack([*courses, fleet]).astype(np.float32)
-    marks = fast_part(courses_ - fleet, reach, timeline.rhythm)[0].swapaxes(0, 1)
-    ways = np.concatenate([fleet[None], courses_[:-1][: 4 * MOST_GROUPS] - fleet])
+    marks = marks_of(courses_ - fleet, timeline).swapaxes(0, 1)
+    ways = np.concatenate([fleet[None], courses_[: 0 if named else -1] - fleet])
     quick = fast_part(ways, reach, timeline.rhythm)[0].swapaxes(0, 1).astype(np.float64)
     turn = np.linalg.eigh(quick @ quick.swapaxes(1, 2))[1][:, :, ::-1][:, :, :PATTERNS].swapaxes(1, 2)
     arrays = (marks, turn @ ways.swapaxes(0, 1), turn @ quick)
@@ -80,11 +84,20 @@ def find_groups(scaled: np.ndarray, floor: np.ndarray, timeline: Timeline) -> np
     return np.where(np.isin(groups, large), np.searchsorted(large, groups), -1) if len(large) > 1 else groups * 0 - 1
 
 
-def closest_groups(fast: np.ndarray, noise: np.ndarray, course: Course) -> np.ndarray:
-    """The group whose marks best explain each entity's quick departures from the fleet."""
-    shared, own = np.empty((2, *fast.shape[:2], len(course.groups)), np.float32)
-    overlaps(fast, course.marks, shared)
-    overlaps(fast * np.float32(0) + np.float32(1), course.marks**2, own)
+def marks_of(departure: np.ndarray, timeline: Timeline) -> np.ndarray:
+    """Departures from the fleet, with the slow part damped: every entity drifts a little, whatever its group."""
+    reach = timeline.reach(departure.shape[2])
+    slow = local_mean(departure, reach) - mean_of(departure)[..., None]
+    return fast_part(departure, reach, timeline.rhythm)[0] + SLOW_SAY * slow
+
+
+def closest_groups(scaled: np.ndarray, floor: np.ndarray, course: Course, timeline: Timeline) -> np.ndarray:
+    """The group whose marks best explain each entity's."""
+    marks = marks_of(scaled - course.fleet, timeline)
+    noise = np.hypot(noise_of(marks), floor)
+    shared, own = np.empty((2, *marks.shape[:2], len(course.groups)), np.float32)
+    overlaps(marks, course.marks, shared)
+    overlaps(marks * np.float32(0) + np.float32(1), course.marks**2, own)
     return ((2 * shared - own) / noise[..., None] ** 2).sum(axis=1).argmax(axis=1)
 
 

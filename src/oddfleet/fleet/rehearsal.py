@@ -97,9 +97,9 @@ class Stage:
         )  # fmt: skip
 
 
-def rehearse(stage: Stage, surprise: np.ndarray, seed: int) -> Rehearsal:
-    """`surprise` is how outlying each row of the stage is, as a small addition to its log-odds."""
-    trust = _trust(stage, surprise, seed)
+def rehearse(stage: Stage, oddness: np.ndarray, nudge: np.ndarray, seed: int) -> Rehearsal:
+    """`oddness` is how outlying each sampled entity is, and `nudge` what that adds to each row's log-odds."""
+    trust = _trust(stage, oddness, nudge, seed)
     families, counts = np.unique(stage.family[stage.family != ""], return_counts=True)
     jobs = [(fold, family) for fold in range(FOLDS) for family in families]
     grown = map_threads(lambda job: stage.grow(job[0], stage.family == job[1], trust, TREES, seed), jobs)
@@ -107,7 +107,7 @@ def rehearse(stage: Stage, surprise: np.ndarray, seed: int) -> Rehearsal:
     return Rehearsal(tuple(map(str, families)), np.log(counts / counts.sum()), trees)
 
 
-def _trust(stage: Stage, surprise: np.ndarray, seed: int) -> np.ndarray:
+def _trust(stage: Stage, oddness: np.ndarray, nudge: np.ndarray, seed: int) -> np.ndarray:
     """0 for the sampled entities that are probably real cheats, and 1 for the others.
 
     Left in, cheats teach the trees that cheating is honest. Quick trial runs find them. The first does without the
@@ -115,7 +115,7 @@ def _trust(stage: Stage, surprise: np.ndarray, seed: int) -> np.ndarray:
     that score like the clearer half of the copies: there are about twice as many cheats, less those due to chance.
     """
     tampered = stage.family != ""
-    odds, suspects = surprise, 0.8 * MOST_SUSPECTS
+    odds, suspects = oddness, 0.8 * MOST_SUSPECTS
 
     def trusted() -> np.ndarray:
         return 1.0 * (odds[: stage.size] <= np.quantile(odds[: stage.size], 1 - np.clip(suspects, 0, MOST_SUSPECTS)))
@@ -125,7 +125,7 @@ def _trust(stage: Stage, surprise: np.ndarray, seed: int) -> np.ndarray:
         return trees.log_odds(stage.features[np.ix_(stage.fold == fold, stage.columns)])
 
     for _ in range(TRIALS):
-        by_fold, odds = map_threads(try_fold, range(FOLDS)), surprise.copy()
+        by_fold, odds = map_threads(try_fold, range(FOLDS)), nudge.copy()
         odds[np.argsort(stage.fold, kind="stable")] += np.concatenate(by_fold)
         own, bar = odds[: stage.size], np.quantile(odds[tampered], 0.45, keepdims=True)
         suspects = float(np.mean(own > bar) - 0.5 * Tail.of_log_odds(own).p_values(bar)[0]) / 0.55
