@@ -1,4 +1,4 @@
-"""Real headless Chromium. `from browser import browser, page` gives a test module both fixtures."""
+"""Real headless Chromium. A test module imports both fixtures: `browser` and `page`."""
 
 import os
 import shutil

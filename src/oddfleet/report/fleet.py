@@ -22,14 +22,14 @@ def check_cases(cases: int | None) -> None:
         raise InputError(f"--cases is how many entities the report holds: give 1 or more, not {cases}")
 
 
-def render_fleet(run: Run, cases: int | None = CASES) -> str:
+def render_fleet(run: Run, cases: int | None = None) -> str:
     """The whole of report.html, with the first `cases` entities of the ranking.
 
-    Where histories are long, up to the default number give way to the size limit. A larger number is taken as given.
+    By default it holds `CASES` of them, or as many as fit the size limit where histories are long.
     """
     check_cases(cases)
     wanted, sample = run.ranking.head(cases or CASES), Sample.of(run)
-    room = CASES_BYTES if (cases or CASES) <= CASES else float("inf")
+    room = CASES_BYTES if cases is None else float("inf")
     rows: list[dict[str, Any]] = []
     for ranked in wanted.iter_slices(max(1, _READINGS_AT_ONCE // (len(run.model.channels) * len(run.calendar)))):
         close = Close(run, ranked)

@@ -12,7 +12,7 @@ from oddfleet.report.packing import coarse, means, median_along, stretch_of
 
 MOST_EVENTS = 12
 LEAST_MOVE = 0.15
-"""A shared move is an event from this size, if it also stands clear of the fleet's everyday movement."""
+"""A shared move is an event from this size (a group's, from twice it), if it stands clear of everyday movement."""
 MOST_IDLE = 0.5
 
 
@@ -22,12 +22,12 @@ def fleet_course(run: Run, sample: Sample) -> dict[str, Any] | None:
         return None
     level, idle = _against_habit(run, sample.main)
     fleet, stretch = _shared(level, idle), stretch_of(level.shape[1])
-    found = [(*event, None) for event in _events(*fleet)]
+    found = [(*event, None) for event in _events(*fleet, LEAST_MOVE)]
     for group in np.unique(sample.groups[sample.groups >= 0]):
         members = sample.groups == group
         if FEWEST_PEERS <= members.sum() < len(members):
             own = _shared(level[members], idle[members])
-            events = _events(own[0] - fleet[0], np.where(fleet[1] < MOST_IDLE, own[1], 0))
+            events = _events(own[0] - fleet[0], np.where(fleet[1] < MOST_IDLE, own[1], 0), 2 * LEAST_MOVE)
             found += [(size * members.mean(), *rest, group) for size, *rest in events]
     wording = Wording(run.model, run.calendar)
     largest = sorted(found, key=lambda event: -event[0])[:MOST_EVENTS]
@@ -61,9 +61,9 @@ def _shared(level: np.ndarray, idle: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return middle, np.nansum(idle, axis=0) / np.where(due >= fewest, due, np.nan)
 
 
-def _events(level: np.ndarray, idle: np.ndarray) -> list[tuple[float, int, int, str, float]]:
+def _events(level: np.ndarray, idle: np.ndarray, least: float) -> list[tuple[float, int, int, str, float]]:
     """The size, start, stop, kind and mean value of each stretch that stands out."""
-    bar = max(LEAST_MOVE, 3 * float(np.nan_to_num(median_along(np.abs(level)))))
+    bar = max(least, 2.5 * float(np.nan_to_num(median_along(np.abs(level)))))
     closed, events = idle >= MOST_IDLE, []
     for kind, marks, values in (
         ("idle", closed, idle),
@@ -86,7 +86,7 @@ def _told(
     if group is None:
         who, against = "The whole fleet", "usual"
     else:
-        name = f"{peers.column} {peers.names[group]}" if peers.column else f"Peer group {group + 1}"
+        name = f"{peers.column} {peers.names[group]}" if peers.column else "A group of similar entities"
         who, against = f"{name} ({np.mean(sample.groups == group):.0%} of the fleet)", "the rest"
     what = f"{run.model.channels[0]} {value:.0%} {kind} {against}"
     return {

@@ -1,13 +1,15 @@
 """The fleet as a whole, as plain data: what was read, the scores, the data's quality and the settings."""
 
+import re
 import shlex
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from oddfleet.data.options import flag
+from oddfleet.data.options import ReadOptions, flag
 from oddfleet.fleet.reasons import Wording
 from oddfleet.fleet.run import Run
 from oddfleet.report.fleet_events import fleet_course
@@ -17,6 +19,12 @@ from oddfleet.report.packing import stretch_of
 BINS = 48
 MOST_CHANNELS = 50
 MOST_FILES = 20
+_TABLE = re.compile(r"<\w+>")
+_SCORE_OPTIONS = ("since", "top", "sort", "fdr")
+_SCAN_OPTIONS = (
+    *(option.name for option in fields(ReadOptions)),
+    *("labels", "direction", *_SCORE_OPTIONS, "method", "classifier", "detector", "seed"),
+)
 
 
 def overview_of(run: Run, sample: Sample) -> dict[str, Any]:
@@ -43,7 +51,8 @@ def overview_of(run: Run, sample: Sample) -> dict[str, Any]:
         "sampled": len(sample.main),
         "quality": _quality(sample),
         "course": fleet_course(run, sample),
-        "settings": {name: value for name, value in run.settings.items() if value not in (None, [], {})},
+        "settings": {name: run.settings.get(name) for name in ("top", "fdr", "method", "classifier")},
+        "otherSettings": _other_settings(run.settings),
         "command": command_of(run.settings),
     }
 
@@ -69,12 +78,20 @@ def scores_of(run: Run) -> dict[str, Any]:
 def command_of(settings: Mapping[str, Any]) -> str:
     """The command line for these settings. What was given as a table, not a file, is left as a word to fill in."""
     files = settings.get("files") or []
-    words = [*map(shlex.quote, files)] if 0 < len(files) <= MOST_FILES else ["FILE..."]
-    for name, value in settings.items():
-        if name != "files" and value not in (None, [], {}) and value is not False:
+    words = ["oddfleet", *(["score", settings["model"]] if settings.get("model") else ["scan"])]
+    words += files if 0 < len(files) <= MOST_FILES else ["FILE..."]
+    for name in _SCORE_OPTIONS if settings.get("model") else _SCAN_OPTIONS:
+        if (value := settings.get(name)) not in (None, []):
             given = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-            words += [flag(name)] if value is True else [flag(name), shlex.quote(given)]
-    return " ".join(["oddfleet scan", *words])
+            words += [flag(name), "FILE" if _TABLE.fullmatch(given) else given]
+    return shlex.join(words)
+
+
+def _other_settings(settings: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """What the command cannot say, such as schemes and features written in Python."""
+    said = ("files", "model", *(_SCORE_OPTIONS if settings.get("model") else _SCAN_OPTIONS))
+    others = {name: value for name, value in settings.items() if name not in said and value not in (None, [])}
+    return [(name, ", ".join(map(str, v)) if isinstance(v, list) else str(v)) for name, v in others.items()]
 
 
 def _quality(sample: Sample) -> list[dict[str, Any]]:

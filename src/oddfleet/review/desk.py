@@ -75,7 +75,7 @@ class Desk:
         with self.writing:
             if revision != _revision(verdicts.history(self.folder, verdict.entity)):
                 raise StaleError(
-                    f"{verdict.entity} was changed elsewhere since it was shown here. See its history, then choose again."
+                    f"{verdict.entity} has just been changed elsewhere. See its history, then choose again."
                 )
             (id,) = verdicts.record(self.folder, [verdict])
         return id

@@ -16,6 +16,7 @@ from oddfleet.data.writing import unescaped
 from oddfleet.fleet.run import Run
 from oddfleet.review.queue import as_seen
 from oddfleet.store import verdicts
+from oddfleet.store.daily import standing_labels
 from oddfleet.store.verdicts import CLEARED, CONFIRMED, Verdict
 
 
@@ -32,12 +33,12 @@ def import_labels(run: Run, folder: Path, source: Any, options: FileOptions | No
     entities = run.blind["entity"]
     labels, notes = read_labels(source, entities, options), _notes(source, entities, options)
     places = np.flatnonzero(labels.values == labels.values)
-    judged, standing, new = verdicts.judgements(folder), verdicts.standing(folder), []
+    judged, pending, standing, new = verdicts.judgements(folder), verdicts.pending(folder), standing_labels(folder), []
     for place, (entity, *seen) in zip(
         places, run.blind[places].select("entity", "end", "last_seen").rows(), strict=True
     ):
         action, note = CONFIRMED if labels.values[place] else CLEARED, notes.get(int(place), "")
-        before = standing.get(entity)
+        before = None if entity in pending or standing.get(entity) != labels.values[place] else judged.get(entity)
         if before is None or before.action != action or note not in ("", before.note.strip()):
             new.append(Verdict(entity, action, note, *map(as_seen, seen)))
     if new:

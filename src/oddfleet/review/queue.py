@@ -9,6 +9,7 @@ from oddfleet.fleet.ranking import COLUMNS
 from oddfleet.fleet.run import Run
 from oddfleet.fleet.status import STOPPED
 from oddfleet.store import verdicts
+from oddfleet.store.daily import standing_labels
 from oddfleet.store.verdicts import ASSIGNED, CLEARED, CONFIRMED, SKIPPED
 
 OPEN = pl.col("start").is_not_null() & pl.col("known").is_null() & pl.col("known_state").ne_missing(ASSIGNED)
@@ -30,17 +31,18 @@ SORTS = ("rank", "entity", "reason", "start", "shortfall", "score")
 
 
 def queue_of(run: Run, folder: Path) -> pl.DataFrame:
-    """The ranking, with each entity's judgement in `known` and its latest action in `known_state`.
+    """The ranking, with each entity's judgement in `known` and "assigned" or "skipped" in `known_state`.
 
     Both come from the store as it is now, so they are right even while the order is catching up.
     """
-    ranking, standing = run.ranking, verdicts.standing(folder)
-    judged = {entity: CONFIRMED if label else CLEARED for entity, label in run.labels.items()}
-    judged |= {entity: verdict.action for entity, verdict in verdicts.judgements(folder).items()}
+    ranking, pending = run.ranking, verdicts.pending(folder)
+    judged = {entity: CONFIRMED if label else CLEARED for entity, label in standing_labels(folder).items()}
+    states = {entity: ASSIGNED for entity, verdict in pending.items() if verdict.action == ASSIGNED}
     # A skip means "not now": it ends when new readings arrive.
-    skipped = ranking.filter(pl.col("entity").is_in([e for e, v in standing.items() if v.action == SKIPPED]))
-    lapsed = {e for e, seen in skipped.select("entity", "last_seen").rows() if standing[e].last_seen != as_seen(seen)}
-    states = {entity: verdict.action for entity, verdict in standing.items() if entity not in lapsed}
+    skipped = ranking.filter(pl.col("entity").is_in([entity for entity in pending if entity not in states]))
+    for entity, last_seen in skipped.select("entity", "last_seen").rows():
+        if entity not in judged and pending[entity].last_seen == as_seen(last_seen):
+            states[entity] = SKIPPED
     return ranking.with_columns(known=_by_entity(judged), known_state=_by_entity(states))
 
 

@@ -11,7 +11,7 @@ from oddfleet.errors import InputError
 from oddfleet.fleet.run import Run
 from oddfleet.fleet.verdicts import with_verdicts
 from oddfleet.report.fleet_sample import Sample
-from oddfleet.store import verdicts
+from oddfleet.store.daily import standing_labels
 from oddfleet.store.folder import State
 from oddfleet.store.runs import load_run
 
@@ -81,7 +81,7 @@ class Ranker:
         if state != latest.scan.state:
             latest = self._loaded(state)
         saved = latest.scan.run
-        if (labels := self._labels(saved)) != latest.labels:
+        if (labels := standing_labels(self.folder)) != latest.labels:
             try:
                 method, classifier = saved.settings.get("method") or "default", saved.settings.get("classifier")
                 latest = Ranked(latest.scan, with_verdicts(saved, labels, method, classifier), labels)
@@ -89,9 +89,3 @@ class Ranker:
                 latest = Ranked(latest.scan, saved, labels, str(error))
         latest.run.ranking  # noqa: B018 - cached here, not in a request
         self.latest = latest
-
-    def _labels(self, saved: Run) -> dict[str, int]:
-        """The scan's own labels, less those whose verdicts have been undone, and then the stored ones."""
-        undone = {(v.entity, verdicts.LABELS.get(v.action)) for v in verdicts.history(self.folder) if v.undone}
-        given = {entity: label for entity, label in saved.labels.items() if (entity, label) not in undone}
-        return given | verdicts.stored_labels(self.folder)

@@ -27,7 +27,7 @@ class _Quiet(WSGIRequestHandler):
 
 
 class ReviewServer:
-    """Serves from the moment it is made, on threads of its own, until `close`. `url` holds the token: keep it private."""
+    """Serves on threads of its own, from now until `close`. `url` holds the token: keep it private."""
 
     def __init__(self, folder: str | os.PathLike[str], port: int = 0) -> None:
         self._ranker, token = Ranker(folder), secrets.token_urlsafe(32)

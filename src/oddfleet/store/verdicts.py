@@ -65,10 +65,14 @@ def judgements(folder: Folder) -> dict[str, Verdict]:
     return {verdict.entity: verdict for verdict in history(folder) if verdict.action in LABELS and not verdict.undone}
 
 
-def standing(folder: Folder) -> dict[str, Verdict]:
-    """Where each entity stands: its latest action. A skip counts only if there is nothing else."""
-    kept = [verdict for verdict in history(folder) if not verdict.undone]
-    return {verdict.entity: verdict for verdict in sorted(kept, key=lambda verdict: verdict.action != SKIPPED)}
+def pending(folder: Folder) -> dict[str, Verdict]:
+    """The visits and skips that no judgement has followed. A skip does not call off a visit."""
+    found: dict[str, Verdict] = {}
+    for verdict in history(folder):
+        before = found.get(verdict.entity)
+        if not verdict.undone and not (verdict.action == SKIPPED and before and before.action == ASSIGNED):
+            found[verdict.entity] = verdict
+    return {entity: verdict for entity, verdict in found.items() if verdict.action not in LABELS}
 
 
 def history(folder: Folder, entity: str | None = None) -> list[Verdict]:

@@ -51,13 +51,14 @@ const chartWatcher = new ResizeObserver((entries) => {
 /** A plot that follows its parent's width, and says what is under the pointer by `describe(index)`. */
 function mountPlot(parent, label, options, data, describe) {
   const readout = el("div", { class: "readout" }), box = el("div", { class: "chart", role: "img", "aria-label": label }, readout);
+  box.style.minHeight = `${options.height}px`; // uPlot takes its room only later.
   parent.append(box);
   const setCursor = ({ cursor, width }) => {
     readout.textContent = cursor.idx == null ? "" : describe(cursor.idx);
     readout.style.inset = cursor.left > width / 2 ? "0 auto auto 56px" : "0 8px auto auto";
   };
   const hooks = { ...options.hooks, setCursor: [setCursor] };
-  const plot = new uPlot({ width: box.clientWidth || 600, legend: { show: false }, padding: [8, 14, 0, 0], ...options, hooks }, data, box);
+  const plot = new uPlot({ width: box.clientWidth || 600, legend: { show: false }, padding: [8, 22, 0, 0], ...options, hooks }, data, box);
   watchedCharts.set(box, plot);
   chartWatcher.observe(box);
   return plot;
@@ -90,7 +91,7 @@ function lineChart(parent, { x, lines, band, spans = [], dated = false, height =
   const series = lines.map((line, at) => {
     const [colour, dash] = LINE_STYLES[at % LINE_STYLES.length], stroke = line.colour ?? colour;
     // A reading between two gaps has no line to show it.
-    const lone = line.spanGaps ? [] : line.values.flatMap((v, i, all) => (v != null && all[i - 1] == null && all[i + 1] == null ? [i] : []));
+    const lone = line.spanGaps ? [] : line.values.flatMap((v, i, all) => (v != null && (all[i - 1] === null || !i) && (all[i + 1] === null || i === all.length - 1) ? [i] : []));
     const points = line.dots ? { show: true, size: 6 } : { show: false, size: 3, filter: () => lone };
     return { stroke, dash: line.dash ?? dash, width: line.width ?? 1.25, spanGaps: line.spanGaps,
       points: { ...points, fill: stroke }, ...(line.dots && { paths: () => null }) };

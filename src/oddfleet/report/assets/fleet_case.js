@@ -47,7 +47,7 @@ function chartTitle({ name, kind }) {
   return [name, fleet.stride > 1 && el("small", {}, kind === "shape" ? ` ${shapeOf(name)?.[0] ?? "within each day"}` : " by day")];
 }
 
-/** Draw a case. For paper, everything is sized so that it fits on one page. */
+/** Draw a case. For paper, the charts share the room of one page. */
 function drawCase(row, detail, { paper = false, more } = {}) {
   const [charts, key, calendar, day, peers] = ["charts", "", "", "", ""].map((name) => el("div", { class: name || null }));
   const count = detail.charts.length, hourly = fleet.heat.kind === "hours", hasPeers = detail.peers.entities.length > 0;
@@ -75,13 +75,13 @@ function drawCase(row, detail, { paper = false, more } = {}) {
           : muted("No ordinary entity has readings on enough of the same days."))),
     el("p", { class: "finding" }, "☐ Confirmed   ☐ Cleared   Inspector, date and notes:"));
 
-  const across = count > (paper ? 3 : 5) ? (paper && count > 8 ? 3 : 2) : 1, room = hourly ? 270 : 300;
-  const height = paper ? Math.min(130, room / Math.ceil(count / across) - 18) : count > 2 ? 135 : 180, sync = `case ${++casesDrawn}`;
+  const across = count > (paper ? 3 : 5) ? (paper && count > 8 ? 3 : 2) : 1, room = hourly ? 350 : 430;
+  const height = paper ? Math.max(90, Math.min(190, room / Math.ceil(count / across) - 22)) : count > 2 ? 135 : 180, sync = `case ${++casesDrawn}`;
   charts.style.setProperty("--across", across);
   const boxes = detail.charts.map((chart) => charts.appendChild(el("div", {}, el("h3", {}, chartTitle(chart)))));
   const missed = detail.charts.map((chart, at) => channelChart(boxes[at], detail, chart, height, sync));
   key.append(chartKey(["observed", 0], ["expected, with its ordinary range", "band"], detail.period && ["the period", "span"], missed.includes(true) && ["no reading, though one was due", "dot"]));
-  heatMap(calendar, detail, hourly ? (paper ? 96 : 192) : paper ? 70 : 105);
-  if (detail.day) averageDayChart(day, detail, paper ? 100 : 170);
-  if (hasPeers) peersChart(peers, row, detail, paper ? 95 : 170);
+  heatMap(calendar, detail, hourly ? (paper ? 120 : 192) : paper ? 84 : 105);
+  if (detail.day) averageDayChart(day, detail, paper ? 150 : 170);
+  if (hasPeers) peersChart(peers, row, detail, paper ? 120 : 170);
 }

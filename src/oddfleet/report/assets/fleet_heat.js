@@ -63,11 +63,18 @@ function heatMap(parent, detail, height) {
     const time = fleet.heat.times[at], bound = values[at] === most ? " or more" : values[at] === least && least ? " or less" : "";
     readout.textContent = at == null ? "" : `${fleet.dated ? dateText(time) : timeText(time)} · ${values[at] == null ? "no reading" : `about ${amount(+values[at].toPrecision(2))}${bound}`}`;
   };
-  const every = Math.ceil(columnLabels.length / Math.max(2, (parent.clientWidth - 60) / 56));
+  const labels = columnLabels.filter(([column]) => column < 0.97 * columns)
+    .map(([column, text]) => el("span", { class: "column-label", style: `left:${(100 * column) / columns}%` }, text));
+  const thinLabels = () => {
+    const every = Math.ceil(labels.length / Math.max(2, (parent.clientWidth - 76) / 58));
+    labels.forEach((label, at) => (label.hidden = at % every > 0));
+  };
+  thinLabels();
+  new ResizeObserver(thinLabels).observe(parent);
   parent.append(
     el("div", { class: "key" },
       el("span", {}, `${how}.`),
-      el("span", {}, `${amount(least)} `, el("i", { class: "ramp", style: `background:linear-gradient(90deg,${shade(0)},${shade(SHADES - 1)})` }), ` ${amount(most)} or more`),
+      el("span", {}, `${roughly(least)} `, el("i", { class: "ramp", style: `background:linear-gradient(90deg,${shade(0)},${shade(SHADES - 1)})` }), ` ${roughly(most)} or more`),
       absent.length ? el("span", {}, "· no reading") : "",
       outline && el("span", {}, el("i", { class: "ramp outlined" }), " the period")),
     el("div", { class: "heat", role: "img", "aria-label": `Calendar of ${heat.name}. ${how}.` },
@@ -75,7 +82,5 @@ function heatMap(parent, detail, height) {
         paths.map((d, level) => el("path", { d, fill: shade(level), "shape-rendering": "crispEdges" })),
         line(absent.join(""), MUTED, rows > 12 ? 1.5 : 2.5, "round"), line(outline, "#fff", 4.5, "square"), line(outline, ORANGE, 2.5, "square")),
       rowLabels.map(([row, text]) => el("span", { class: "row-label", style: `top:${(100 * row) / rows}%` }, text)),
-      columnLabels.filter(([column], at) => at % every === 0 && column < 0.95 * columns)
-        .map(([column, text]) => el("span", { class: "column-label", style: `left:${(100 * column) / columns}%` }, text)),
-      readout));
+      labels, readout));
 }

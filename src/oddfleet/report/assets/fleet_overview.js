@@ -12,7 +12,9 @@ function drawEvents(parent) {
   parent.append(muted("Holidays, promotions and outages move many entities at once. They are part of what is expected, and count against nobody."));
   if (spans.length) parent.append(chartKey(["an event listed below", "span"]));
   chart(`${main} of the typical entity, against its usual ${fleet.unit}`, course.level, 160);
-  chart("Entities that read zero or sent nothing, of those that usually work", course.idle, 110, [-3, 103]);
+  if (unpack(course.idle)[0].some((share) => share >= 2)) {
+    chart("Entities that read zero or sent nothing, of those that usually work", course.idle, 110, [-3, 103]);
+  }
   parent.append(spans.length
     ? plainTable(["When", "Who", "What"], course.events.map(({ when, who, what }) => [when, who, what]))
     : muted("No shared move was large enough to list."));
@@ -39,7 +41,8 @@ function drawFleet() {
           fleet.sampled < fleet.entities ? ` The channels and the events are measured on a sample of ${whole(fleet.sampled)} entities.` : ""))),
     el("h2", {}, "Fleet-wide events"), events,
     el("h2", {}, "What was read and done"), el("ul", {}, fleet.notes.map((note) => el("li", {}, note))),
-    el("h2", {}, "Settings"), muted("With the same readings and verdicts, this gives the same ranking."), el("pre", {}, fleet.command));
+    el("h2", {}, "Settings"), muted("With the same readings and verdicts, this command repeats the scan."), el("pre", {}, fleet.command),
+    fleet.otherSettings.length > 0 && plainTable(["Also set", "To"], fleet.otherSettings));
   histogram(spread, { ...scores, label: "How many entities have each score", yLabel: "entities (log scale)" });
   drawEvents(events);
 }

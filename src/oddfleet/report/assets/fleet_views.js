@@ -2,6 +2,8 @@
 // The page supplies `loadList()`, which fills `list.rows`, and `loadCase(entity)`, which gives {row, detail, more}.
 
 const VIEWS = ["list", "case", "fleet"];
+// In pixels: what fits both A4 and Letter, with the margins and the footer.
+const PAGE_WIDTH = 700, PAGE_HEIGHT = 925;
 const shown = { view: null, case: null, asked: 0, loading: false };
 const keys = {
   list: { "/": () => $("#search").focus(), j: () => moveInList(1), k: () => moveInList(-1) },
@@ -97,6 +99,9 @@ function redrawFor(paper) {
   document.body.classList.toggle("paper", paper);
   if (shown.view === "case") drawCase(shown.case.row, shown.case.detail, { ...shown.case, paper });
   if (shown.view === "fleet") drawFleet();
+  const main = $("main"), tall = paper && shown.view === "case";
+  main.style.zoom = "";
+  if (paper) main.style.zoom = Math.min(PAGE_WIDTH / main.offsetWidth, tall ? PAGE_HEIGHT / main.offsetHeight : 1);
 }
 
 function startViews() {

@@ -1,0 +1,58 @@
+import os
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from oddfleet import InputError
+from oddfleet.store import verdicts
+from oddfleet.store.verdicts import Verdict, clearances, history, pending, record, stored_labels, undo
+
+
+def test_reading_an_empty_folder_creates_nothing(tmp_path):
+    assert stored_labels(tmp_path) == stored_labels(tmp_path / "absent") == clearances(tmp_path) == {}
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_latest_judgement_holds_and_undo_brings_back_the_one_before(tmp_path):
+    record(tmp_path, [Verdict("007", "cleared", "refit", "2024-03-01", "2024-05-01"), Verdict("7", "skipped")])
+    confirmed, *_ = record(tmp_path, [Verdict("007", action) for action in ("confirmed", "assigned", "skipped")])
+    assert stored_labels(tmp_path) == {"007": 1} and clearances(tmp_path) == {}
+    assert {entity: v.action for entity, v in pending(tmp_path).items()} == {"007": "assigned", "7": "skipped"}
+    assert undo(tmp_path, confirmed) and not undo(tmp_path, confirmed)
+    cleared = clearances(tmp_path)["007"]
+    assert (cleared.note, cleared.period_end, cleared.last_seen) == ("refit", "2024-03-01", "2024-05-01")
+    assert [bool(verdict.undone) for verdict in history(tmp_path, "007")] == [False, True, False, False]
+
+
+def test_text_stays_text_and_private(tmp_path):
+    text = "'); DROP TABLE verdicts; --\n𝒳"
+    record(tmp_path, [Verdict(text, "confirmed", text)])
+    assert [(verdict.entity, verdict.note) for verdict in history(tmp_path, text)] == [(text, text)]
+    assert os.name == "nt" or (tmp_path / verdicts.FILE).stat().st_mode & 0o077 == 0
+
+
+def test_a_bad_batch_records_nothing(tmp_path):
+    for bad in (Verdict("b", "guilty"), Verdict("b", "cleared", "x" * 10_001)):
+        with pytest.raises(InputError):
+            record(tmp_path, [Verdict("a", "confirmed"), bad])
+    assert history(tmp_path) == []
+
+
+def test_writers_at_once_lose_nothing(tmp_path):
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda number: record(tmp_path, [Verdict(str(number), "confirmed")]), range(30)))
+    assert stored_labels(tmp_path) == dict.fromkeys(map(str, range(30)), 1)
+
+
+def test_a_newer_or_damaged_file_is_refused_and_left_alone(tmp_path):
+    record(tmp_path, [Verdict("a", "confirmed")])
+    with closing(sqlite3.connect(path := tmp_path / verdicts.FILE)) as database:
+        database.execute("PRAGMA user_version = 2")
+    with pytest.raises(InputError, match="newer oddfleet"):
+        stored_labels(tmp_path)
+    path.write_text("not a database" * 20)
+    with pytest.raises(InputError, match="verdicts.sqlite"):
+        record(tmp_path, [Verdict("b", "cleared")])
+    assert path.read_text() == "not a database" * 20
