@@ -21,7 +21,7 @@ METRICS = {
     "precision_at_k": "Precision at k",
 }
 _COMPARED = {
-    "approaches": ("Approaches", "z-score, iqr and k-means are the simple rules; supervised is the classifier alone."),
+    "approaches": ("Approaches", "The first three are simple rules; supervised has no spreading or selection."),
     "selectors": ("Feature selectors", "The published method, with each selector in turn."),
     "classifiers": ("Classifiers", "The published method, with each classifier in turn."),
     "thresholds": ("Selector thresholds", "The published method, with one threshold moved at a time."),
@@ -85,7 +85,9 @@ def sections_of(tables: Mapping[str, pl.DataFrame], unit: str) -> Iterator[Secti
             title = "Share flagged: the rehearsed schemes, at sizes from slight to gross"
             yield _caught(name, title, table.rename({"scheme": "Scheme"}), "Scheme", unit)
         elif name == "stability":
-            rows_ = [[Cell(feature), Cell(f"{share:.0%}")] for feature, share in table.head(FEATURES_SHOWN).rows()]
+            rows_ = [
+                [Cell(feature), Cell(f"{share:.0%}")] for feature, share in table.head(FEATURES_SHOWN).rows() if share
+            ]
             about = "The features that the published method selects most often when the labels are resampled."
             yield Section(name, "Stability", about, ["Feature", "Selected"], rows_)
         elif name in ("hypotheses", "features"):
@@ -168,8 +170,8 @@ def _limits_lead(table: pl.DataFrame, unit: str) -> str:
         return f"With {scheme}, no size or length tried is flagged half the time. Inspect from the top of the ranking."
     least = caught.row(0, named=True)
     return (
-        f"The least that is flagged half the time or more: {scheme} by {least['size']:.0%} "
-        f"for {least['length']} {unit}, at {least['flagged']:.0%}."
+        f"With {scheme} by {least['size']:.0%} for {least['length']} {unit}, {least['flagged']:.0%} of the entities "
+        "tried were flagged. A smaller change was mostly missed."
     )
 
 
