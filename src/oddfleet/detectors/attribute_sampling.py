@@ -1,5 +1,4 @@
-"""Random attribute sampling, from the Chinese patent application "A method for detecting anomalies in
-high-dimensional data" (2023)."""
+"""Random attribute sampling, from the Chinese patent application 一种高维数据异常检测方法 (2023)."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from oddfleet.detectors.base import Detector
 from oddfleet.detectors.bins import fit_bins
+from oddfleet.detectors.coordinates import places
 from oddfleet.detectors.generalisation import Lineages, tree_distances
 from oddfleet.detectors.sampling import uniforms
 from oddfleet.selection.information import equal_bins
@@ -37,7 +37,8 @@ class AttributeSampling(Detector):
 
     As `published`, norms follow the column with the largest unit, a numeric set scores 1 / rows in the bin, and a
     categorical one scores the bin's entropy, by which a row alone in its bin is the most normal of all. By default,
-    columns are centred and scaled, and both kinds score minus the log of the bin's share of the rows.
+    columns are centred and scaled, and both kinds score minus the log of the bin's share of the rows; a categorical
+    set adds that of the row's own combination of values.
 
     Args:
         n_sets: Sets of columns. Those that vary more (by range, or by entropy) are drawn more often.
@@ -103,7 +104,7 @@ class AttributeSampling(Detector):
         self.spreads_ = np.where(np.ptp(filled, axis=0) > 0, filled.std(axis=0), 1)
         numbers, codes = self._columns(sample)
         chances, seed = self._chances(numbers, codes), self._seed()
-        self.sets_, self.histograms_ = [], []
+        self.sets_, self.histograms_, self.combinations_ = [], [], {}
         for index in range(self.n_sets):
             luck = uniforms(1 + 2 * self.n_repeats + len(chances), seed, salt=10 + index)
             size = min(1 + int(luck[0] * self.set_size), np.count_nonzero(chances))
@@ -112,6 +113,9 @@ class AttributeSampling(Detector):
             draws = luck[1 : 1 + 2 * self.n_repeats].reshape(-1, 2)
             self.sets_.append(columns)
             self.histograms_.append([self._histogram(numbers, codes, columns, *draw) for draw in draws])
+            if not self.published and self.histograms_[-1][0].distances:
+                known, counts = np.unique(self._combined(codes, columns), return_counts=True)
+                self.combinations_[index] = known, -np.log((np.append(counts, 0) + 0.5) / (len(sample) + 0.5))
         given = np.full(self.n_sets, 1 / self.n_sets) if self.set_weights is None else self.set_weights
         self.set_weights_ = np.asarray(given, dtype=float)
         if self.set_weights_.shape != (self.n_sets,):
@@ -153,10 +157,11 @@ class AttributeSampling(Detector):
             return _Histogram(distances, low, high, -np.log((sizes + 0.5) / (length + 0.5)))
         if distances is None:
             return _Histogram(None, low, high, 1 / sizes.clip(1))
-        tuples = np.zeros(length, np.int64)
-        for column in columns:
-            tuples = np.unique(tuples * self.bins_.sizes[column] + codes[column], return_inverse=True)[1]
-        return _Histogram(distances, low, high, _entropies(bins, tuples, count))
+        combinations = np.unique(self._combined(codes, columns), return_inverse=True)[1]
+        return _Histogram(distances, low, high, _entropies(bins, combinations, count))
+
+    def _combined(self, codes: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return (codes[columns] * np.cumprod([1, *self.bins_.sizes[columns[:-1]]])[:, None]).sum(axis=0)
 
     def _distances(self, column: int, reference: int) -> np.ndarray:
         weight = 1.0 if self.column_weights is None else self.column_weights[column]
@@ -172,6 +177,9 @@ class AttributeSampling(Detector):
                 if not turn or histogram.distances:
                     measure = _measure(numbers, codes, columns, histogram.distances)
                 total += histogram.scores[equal_bins(measure, histogram.low, histogram.high, len(histogram.scores))]
+        for index, (known, surprises) in self.combinations_.items():
+            own = surprises[places(known, self._combined(codes, self.sets_[index]))]
+            scores[index] = (scores[index] + self.n_repeats * own) / 2
         return np.ascontiguousarray(scores.T)
 
 

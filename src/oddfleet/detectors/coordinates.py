@@ -28,6 +28,14 @@ class Points:
     def __len__(self) -> int:
         return len(self.numbers)
 
+    def without(self, places: np.ndarray) -> "Points":
+        """With these columns of each row unknown. Places count the numeric columns, then the categorical ones."""
+        count = self.numbers.shape[1]
+        hidden = np.zeros((len(self), count + self.levels.shape[1]), bool)
+        np.put_along_axis(hidden, places, True, axis=1)
+        numbers = np.where(hidden[:, :count], np.nan, self.numbers)
+        return Points(numbers, np.where(hidden[:, count:], np.int32(-1), self.levels), self.rarities)
+
 
 @dataclass(frozen=True)
 class Coordinates:

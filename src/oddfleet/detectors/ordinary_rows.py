@@ -24,7 +24,9 @@ _GROUP_SIZE = 48
 _ORDINARY_SHARES = (0.4, 0.6, 0.8)
 """Nobody knows how many rows are odd, so the groups take turns among three guesses."""
 _SUSPECT_SHARE = 0.05
+_FAR = 4
 _WITNESSES = 15
+"""The expected value is taken from this many of a row's matches."""
 _CHUNK_CELLS = 1 << 17
 
 
@@ -72,6 +74,9 @@ class OrdinaryRows:
             worst.expected[breached[breach[breached] < parts[breached, worst.places[breached]]]] = np.nan
             parts[breached, worst.places[breached]] += breach[breached]
             chosen, blame.shares[part] = _largest(_shares(parts), shape[1])
+            # A far value pulls the matches its own way, so the stranger rows are matched again without the blamed.
+            far = np.flatnonzero(remoteness + breach > _FAR)
+            matches[far] = self.groups.match(points[far].without(chosen[far, :2]))[1]
             blame.columns[part], expected = self._among_matches(chosen, matches)
             is_predicted = (chosen == worst.places[:, None]) & ~np.isnan(worst.expected[:, None])
             blame.expected[part] = np.where(is_predicted, worst.expected[:, None], expected)
@@ -114,7 +119,7 @@ def _ordinary_pools(points: Points, seed: int) -> list[np.ndarray]:
     if not np.nan_to_num(points.numbers).any():
         return [np.arange(len(points))] * 3
     numbers = _within_categories(points)
-    order = np.argsort(grow_trees(numbers, 200, seed=seed).score(numbers), kind="stable")
+    order = np.argsort(grow_trees(numbers, 200, 1024, seed).score(numbers), kind="stable")
     return [order[: max(round(share * len(order)), 4)] for share in _ORDINARY_SHARES]
 
 

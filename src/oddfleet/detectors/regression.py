@@ -12,7 +12,7 @@ _RIDGE = 0.001
 
 @dataclass(frozen=True)
 class Regression:
-    """For each block of numeric columns, followed by the `extras` that only predict: the mean and inverse covariance."""
+    """The mean and inverse covariance of each block of numeric columns and the `extras`, which only predict."""
 
     means: tuple[np.ndarray, ...]
     precisions: tuple[np.ndarray, ...]

@@ -1,5 +1,4 @@
-"""The isolation forest on a density subspace, from "Abnormal electricity use detection by a density-subspace isolation
-forest" (in Chinese)."""
+"""From the paper 基于密度子空间孤立森林的异常用电检测 (abnormal electricity use, by a density-subspace forest)."""
 
 from typing import Any, Self
 

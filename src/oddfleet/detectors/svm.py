@@ -11,7 +11,7 @@ class OneClassSVM(ScaledDetector):
 
     It is sensitive to `gamma` (by default 1 / columns, on standardised columns). Training time is quadratic, so the
     machine is fitted on a sample of `max_samples` rows. The score is minus the log of the machine's kernel sum, which
-    ranks rows as its decision function does but goes on rising far from the training rows.
+    ranks new rows as its decision function does but goes on rising far from the training rows.
     """
 
     def __init__(
@@ -32,9 +32,14 @@ class OneClassSVM(ScaledDetector):
 
     def _score(self, rows: np.ndarray) -> np.ndarray:
         rows, vectors = self._standard(rows), self.support_vectors_
-        exponents = rows @ (2 * self.gamma_ * vectors.T)
-        exponents += np.log(self.dual_coef_ / self.dual_coef_.sum()) - self.gamma_ * (vectors**2).sum(axis=1)
-        peaks = exponents.max(axis=1)
-        exponents -= peaks[:, None]
-        sums = np.exp(exponents, out=exponents).sum(axis=1)
-        return (self.gamma_ * (rows**2).sum(axis=1) - peaks - np.log(sums)).round(10)
+        squares = rows @ (-2 * vectors.T)
+        squares += (vectors**2).sum(axis=1)
+        squares += (rows**2).sum(axis=1)[:, None]
+        if len(vectors) > 1:  # A support vector must not vouch for itself.
+            own = np.flatnonzero(squares.min(axis=1) < 1e-9)
+            squares[own, (squares[own] < 1e-9).argmax(axis=1)] = np.inf
+        least = squares.min(axis=1)
+        squares -= least[:, None]
+        squares *= -self.gamma_
+        sums = np.exp(squares, out=squares) @ self.dual_coef_ / self.dual_coef_.sum()
+        return (self.gamma_ * least - np.log(sums)).round(10)

@@ -14,6 +14,8 @@ from oddfleet.table.encoding import Encoded
 from oddfleet.table.reasons import CAUSES, blame_by_replacing
 from oddfleet.table.scorers import Method, Scorer
 
+_BY_TAIL = "Flags come from a model of the ordinary scores, at a false discovery rate of {:.3g}."
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -34,7 +36,7 @@ def unlabelled(table: Encoded, method: Method | None, fdr: float, seed: int) -> 
         scorer, scores = method.fit(table, table.rows)
         blame = blame_by_replacing(table.rows, scores, scorer, model, blame)
     evened = _evened(scores, method)
-    note = f"Flags come from a model of the ordinary scores, at a false discovery rate of {fdr:.3g}."
+    note = _BY_TAIL.format(fdr)
     return Findings(scores, evened >= _ordinary_tail(evened, method).cut(evened, fdr), blame, (note,))
 
 
@@ -71,7 +73,7 @@ def from_labels(
     prior, blame = model.explain(table.rows, CAUSES)
     keys = np.empty(len(labels), np.uint64)
     keys[content_order(table.rows)] = mix(np.arange(len(labels), dtype=np.uint64), seed)
-    note = f"Flags come from a model of the ordinary scores, at a false discovery rate of {fdr:.3g}."
+    note = _BY_TAIL.format(fdr)
     if classifier:
         scorer, cut = _classified(table, labels, keys, classifier, seed), np.nextafter(0.5, 1)
         scores, note = scorer(table.rows), f"Flagged are the rows that the {classifier} classifier takes for cases."
@@ -145,7 +147,11 @@ def _evened(scores: np.ndarray, method: Method | None, like: np.ndarray | None =
 
 def _ordinary_tail(scores: np.ndarray, method: Method | None) -> Tail:
     tail = Tail.of(scores)
+    scales = [tail.scale]
     # Where many rows score the same, the bulk says nothing about how fast the tail falls.
-    is_lumpy = np.unique(scores.round(9), return_counts=True)[1].max() > max(len(scores) / 10, 1)
-    least = max(float(scores.std()) if is_lumpy else 0, 0.1 if method and method.is_long_tailed else 0)
-    return Tail(tail.anchor, max(tail.scale, least))
+    if np.unique(scores.round(9), return_counts=True)[1].max() > max(len(scores) / 10, 1):
+        scales.append(scores.std())
+    if method:  # The other detectors' scores are often skewed even when no row is odd.
+        scales.append(min(1.3 * np.abs(scores - np.median(scores)).mean(), 2 * tail.scale))
+        scales.append(0.1 if method.is_long_tailed else 0)
+    return Tail(tail.anchor, float(max(scales)))

@@ -1,0 +1,65 @@
+"""Each detector's mean ROC-AUC and average precision on labelled tables, and the forests among columns of noise."""
+
+from timing import arguments
+
+# isort: split
+import numpy as np
+import polars as pl
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from oddfleet import scan_table
+from oddfleet.detectors import DETECTORS, make_detector
+
+NOISES = {
+    "none": lambda rows, random: rows[:, :0],
+    "Gaussian": lambda rows, random: random.normal(size=(len(rows), 10 * rows.shape[1])),
+    "shuffled columns": lambda rows, random: random.permuted(np.tile(rows, 10), axis=0),
+}
+
+
+def tables(folder, most_rows, most_tables):
+    for path in sorted(folder.glob("*.parquet"))[:most_tables]:
+        frame = pl.read_parquet(path)
+        frame = frame.gather_every(-(-len(frame) // most_rows)).sample(fraction=1, shuffle=True, seed=0)
+        if frame["label"].sum():
+            yield frame.drop("label"), frame["label"].to_numpy()
+
+
+def quality(pairs):
+    figures = [(roc_auc_score(*pair), average_precision_score(*pair)) for pair in pairs]
+    return " | ".join(f"{figure:.3f}" for figure in np.mean(figures, axis=0))
+
+
+def each_detector(kinds, names):
+    print("| Detector | Numeric AUC | Numeric AP | Mixed AUC | Mixed AP |")
+    for name in names:
+        found = (
+            quality((truth, scan_table(frame, detector=name).ranking.sort("row")["score"]) for frame, truth in kind)
+            for kind in kinds
+        )
+        print(f"| {name} | {' | '.join(found)} |", flush=True)
+
+
+def among_noise(numeric):
+    print("| Noise added, ten columns for each | Detector | AUC | AP |")
+    for noise, draw in NOISES.items():
+        found = {name: [] for name in ("forest", "subspace-forest-published", "subspace-forest", "default")}
+        for frame, truth in numeric:
+            random, rows = np.random.default_rng(0), frame.to_numpy().astype(float)
+            rows = random.permutation(np.hstack([rows, draw(rows, random)]), axis=1)
+            for name, pairs in found.items():
+                pairs.append((truth, make_detector(name).fit(rows).training_scores_))
+        for name, pairs in found.items():
+            print(f"| {noise} | {name} | {quality(pairs)} |", flush=True)
+
+
+if __name__ == "__main__":
+    parser = arguments(__doc__)
+    parser.add_argument("--only", choices=[*DETECTORS, "noise"], nargs="*", help="all of it takes several minutes")
+    given = parser.parse_args()
+    chosen, most_tables = given.only or [*DETECTORS, "noise"], 1 if given.quick else None
+    if names := [name for name in chosen if name != "noise"]:
+        most_rows = 1000 if given.quick else 50_000
+        each_detector([list(tables(given.data / kind, most_rows, most_tables)) for kind in ("tables", "mixed")], names)
+    if "noise" in chosen:
+        among_noise(list(tables(given.data / "tables", 1000 if given.quick else 5000, most_tables)))
