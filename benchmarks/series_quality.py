@@ -50,6 +50,4 @@ if __name__ == "__main__":
         by_case = figures.group_by("case").agg(pl.mean("ap"), pl.exclude("ap").sum()).sort("case")
         print(f"{detector}: mean AP {by_case['ap'].mean():.3f}")
         for case, precision, stretches, found, events, right in by_case.rows():
-            print(
-                f"  {case:5} AP {precision:.3f}, {found} of {stretches} stretches found, {right} of {events} events right"
-            )
+            print(f"  {case:5} AP {precision:.3f}, {found} of {stretches} found, {right} of {events} events right")

@@ -58,7 +58,7 @@ def scan_series(
     data: Any,
     train: Any = None,
     *,
-    time: str | None = None,
+    time: Names = None,
     values: Names = None,
     detector: str = "default",
     window: int | None = None,

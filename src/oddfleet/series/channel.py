@@ -109,5 +109,5 @@ class View:
 
 
 def window_starts(length: int, window: int) -> np.ndarray:
-    """Eight to a window's length, and the last."""
-    return np.append(np.arange(0, length - window, max(1, window // 8)), length - window)
+    """Four to a window's length, and the last."""
+    return np.append(np.arange(0, length - window, max(1, window // 4)), length - window)

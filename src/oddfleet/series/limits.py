@@ -43,7 +43,7 @@ def tightened(limit: float, sizes: np.ndarray) -> float:
         return limit
     middle, high = np.quantile(sizes, [0.5, 0.99])
     normal = middle / 0.6745 * np.sqrt(2 * np.log(len(sizes) / CHANCE))
-    return float(np.clip(normal, 0.8 * limit, limit)) if high < 4.15 * middle else limit
+    return float(np.clip(normal, 0.7 * limit, limit)) if high < 4.15 * middle else limit
 
 
 def block_length(length: int, window: int) -> int:

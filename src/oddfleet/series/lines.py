@@ -3,14 +3,14 @@
 import csv
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain
 from typing import Any
 
+from oddfleet.data import words
 from oddfleet.data.options import FileOptions
 from oddfleet.errors import InputError
-from oddfleet.series.reading import TIME_NAMES
 
 _BLANKS = ("", "na", "n/a", "null", "none", "-")
 
@@ -36,6 +36,9 @@ def read_lines(
         raise InputError("the input ended before its first line; pipe in lines of a time and readings")
     marks = "\t;|" if options.decimal == "," else "\t;|,"
     separator = options.separator or next((mark for mark in marks if mark in first[1]), "\t")
+
+    if separator == ";" and options.decimal is None:  # Between semicolons a comma is a decimal mark.
+        options = replace(options, decimal=",")
 
     def split(line: str) -> list[str]:
         return [cell.strip() for cell in next(csv.reader([line.rstrip("\r\n")], delimiter=separator))]
@@ -77,7 +80,7 @@ def _layout(
     text = [
         at for at in range(len(names)) if sample[at].lower() not in _BLANKS and _number(sample[at], options) is None
     ]
-    named = [at for at, name in enumerate(names) if name.lower() in TIME_NAMES and len(names) > 1]
+    named = [at for at, name in enumerate(names) if (words.TIME.is_all_of(name) or name == "t") and len(names) > 1]
     dated = [at for at in text if any(letter.isdigit() for letter in sample[at])]
     time_place = names.index(time) if time else next(iter(named + dated), None)
     places = [names.index(name) for name in wanted] or [at for at in range(len(names)) if at not in (time_place, *text)]

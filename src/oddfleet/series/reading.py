@@ -1,27 +1,31 @@
 """Any table as one series: which column is the time, which are channels, and which readings are for training."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from oddfleet.data import words
+from oddfleet.data.notes import listed, naming, quoted
 from oddfleet.data.options import FileOptions, Names
-from oddfleet.data.table import Table, find_time_column, parse_numbers, parse_times, read_table
+from oddfleet.data.table import find_time_columns, parse_numbers, read_table, times_of
+from oddfleet.data.times import Times, read_times
 from oddfleet.errors import InputError
 from oddfleet.series.timeline import place_rows
 
 FEWEST_READINGS = 12
 MOST_CHANNELS = 500
-TIME_NAMES = ("time", "timestamp", "datetime", "date", "step", "index", "t", "year", "day", "hour", "second", "seconds")
+HUGE = 1e150  # Larger readings cannot be squared, and count as missing.
 
 
 @dataclass(frozen=True)
 class Rows:
-    """The input, in its own order. `values` is channels x rows; without a `time_column`, `times` are row numbers."""
+    """The input, in its own order. `values` is channels x rows; without `time_columns`, `times` are row numbers."""
 
     source: str
-    time_column: str | None
+    time_columns: tuple[str, ...]
     times: pl.Series
     names: tuple[str, ...]
     values: np.ndarray
@@ -48,33 +52,32 @@ class Series:
         return rows
 
 
-def read_rows(data: Any, time: str | None, values: Names, options: FileOptions) -> Rows:
+def read_rows(data: Any, time: Names, values: Names, options: FileOptions) -> Rows:
     table = read_table(_as_table(data), options)
     frame = table.frame
-    time = time or find_time_column(frame, options) or _numbered_time(frame)
-    times = pl.int_range(len(frame), eager=True) if time is None else _times(table, time, options)
-    if values is None:
-        columns = [column for column in frame if column.name != time and _holds_numbers(column)]
-    else:
-        wanted = values if not isinstance(values, str) else [values] if values in frame else values.split(",")
-        columns = [_numbers(table, name if name in frame else name.strip(), options) for name in dict.fromkeys(wanted)]
-    arrays = {column.name: column.cast(pl.Float64).to_numpy() for column in columns}
-    arrays = {name: np.where(np.abs(array) < 1e150, array, np.nan) for name, array in arrays.items()}
-    arrays = {name: array for name, array in arrays.items() if not np.isnan(array).all()}
-    if not arrays:
-        raise InputError(f"{table.name}: no column holds readings; name one of {_listed(frame.columns)} with --values")
-    if len(arrays) > MOST_CHANNELS:
-        raise InputError(
-            f"{table.name}: over {MOST_CHANNELS} channels; choose some with --values, or use oddfleet scan"
-        )
-    notes = [*table.notes, f"Time: {time or 'the row number, from 0'}. Channels: {_listed(list(arrays))}."]
-    if unused := [name for name in frame.columns if name != time and name not in arrays and values is None]:
-        notes.append(f"Not used, as they are not columns of numbers: {_listed(unused)}.")
-    return Rows(table.name, time, times.alias("time"), tuple(arrays), np.array(list(arrays.values())), tuple(notes))
+    with naming(table.name):
+        wanted = words.find_columns(frame.columns, values, "--values")
+        timed = words.find_columns(frame.columns, time, "--time") or _time_columns(frame.drop(wanted), wanted, options)
+        times = _times(frame, timed, options) if timed else Times(pl.int_range(len(frame), eager=True))
+        others = [column for column in frame if column.name not in timed]
+        columns = [_numbers(frame[name], options) for name in wanted] or list(filter(_holds_numbers, others))
+        arrays = {column.name: column.cast(pl.Float64).to_numpy() for column in columns}
+        arrays = {name: np.where(np.abs(array) < HUGE, array, np.nan) for name, array in arrays.items()}
+        arrays = {name: array for name, array in arrays.items() if not np.isnan(array).all()}
+        if not arrays:
+            raise InputError(f"no column holds readings; name one of {listed(frame.columns)} with --values")
+        if len(arrays) > MOST_CHANNELS:
+            raise InputError(f"it has over {MOST_CHANNELS} channels; choose some with --values, or use oddfleet scan")
+    notes = [*table.notes, *times.notes]
+    notes.append(f"Time: {listed(timed) or 'the row number, from 0'}. Channels: {listed(arrays, 12)}.")
+    if not wanted and (unused := [column.name for column in others if column.name not in arrays]):
+        notes.append(f"Not used, as they are not columns of numbers: {listed(unused)}.")
+    readings = np.array(list(arrays.values()))
+    return Rows(table.name, timed, times.values.alias("time"), tuple(arrays), readings, tuple(notes))
 
 
 def on_steps(rows: Rows) -> Series:
-    steps, notes = place_rows(rows.times) if rows.time_column else (np.arange(len(rows.times)), [])
+    steps, notes = place_rows(rows.times) if rows.time_columns else (np.arange(len(rows.times)), [])
     length = steps.max(initial=-1) + 1
     readings = np.full((len(rows.names), length), np.nan)
     for channel, values in enumerate(rows.values):
@@ -89,59 +92,47 @@ def on_steps(rows: Rows) -> Series:
 
 
 def _as_table(data: Any) -> Any:
-    """Bare numbers are a series too."""
-    if isinstance(data, pl.Series):
-        return data.alias(data.name or "value").to_frame()
-    if hasattr(data, "to_frame"):
-        return data.to_frame(name="value" if data.name is None else str(data.name))
-    numbers = isinstance(data, list | tuple) and all(cell is None or isinstance(cell, int | float) for cell in data)
-    if not numbers and not (isinstance(data, np.ndarray) and data.dtype.kind in "biuf"):
-        return data
-    array = np.asarray(data, float)
-    if array.ndim not in (1, 2):
-        raise InputError(f"an array of {array.ndim} dimensions is no series; pass steps, or steps x channels")
-    return pl.DataFrame({"value": array} if array.ndim == 1 else {f"value_{n}": own for n, own in enumerate(array.T)})
+    """A list of bare numbers is a series too, and an array is steps x channels."""
+    if isinstance(data, list | tuple) and data and all(cell is None or isinstance(cell, Real) for cell in data):
+        return np.asarray(data, float)
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return {f"value_{number}": column for number, column in enumerate(data.T)}
+    return data
 
 
-def _numbered_time(frame: pl.DataFrame) -> str | None:
-    """A column of numbers that is named like a time and mostly distinct, or a first one that counts the rows."""
-    numeric = [column for column in frame if column.dtype.is_numeric() or column.dtype.is_temporal()]
-    if len(numeric) < 2:
-        return None
-    for column in numeric:
-        named = column.name.strip().lower() in TIME_NAMES and column.n_unique() > len(column) / 4
-        if named or column.dtype in (pl.Duration, pl.Time) and column.is_sorted():
-            return column.name
-    first = frame.to_series(0)
-    counts = first.dtype.is_integer() and first.cast(pl.Int128).sort().diff().drop_nulls().n_unique() == 1
-    return first.name if counts and first.n_unique() == len(first) else None
+def _time_columns(frame: pl.DataFrame, wanted: tuple[str, ...], options: FileOptions) -> tuple[str, ...]:
+    """Numbers are a time only if readings remain, and they rise or are named just so: a response time is a reading."""
+    found = find_time_columns(frame, options) if frame.width else ()
+    if found and (len(found) > 1 or not frame[found[0]].dtype.is_numeric()):
+        return found
+    numeric = [column for column in frame if column.dtype.is_numeric() or column.dtype in (pl.Duration, pl.Time)]
+    for column in numeric if wanted or len(numeric) > 1 else []:
+        name, rising = column.name, column.drop_nulls().is_sorted()
+        named = words.TIME.is_all_of(name) or name.lower() == "t" or column.dtype.is_temporal()
+        counts = name == frame.columns[0] and column.dtype.is_integer() and (column.diff().drop_nulls() == 1).all()
+        if counts or (column.n_unique() > len(column) / 4 and (named or (rising and name in found))):
+            return (name,)
+    return ()
+
+
+def _times(frame: pl.DataFrame, names: tuple[str, ...], options: FileOptions) -> Times:
+    """Numbers become dates only if all of them can: the steps 0 to 50,000 are not the days since 1900."""
+    column = frame[names[0]]
+    if len(names) > 1 or not (column.dtype.is_numeric() or column.dtype in (pl.Duration, pl.Time)):
+        return times_of(frame, names, options)
+    dates = read_times(column, options) if column.dtype.is_numeric() else None
+    if dates is None or dates.values.null_count() > column.null_count():
+        return Times(column)
+    guessed = dates.form == "serial" and options.date_format != "excel"
+    return Times(column) if guessed and (dates.values.dt.year() < 1970).any() else dates
 
 
 def _holds_numbers(column: pl.Series) -> bool:
     return column.dtype.is_numeric() or column.dtype == pl.Boolean
 
 
-def _column(table: Table, name: str, option: str) -> pl.Series:
-    if name not in table.frame.columns:
-        raise InputError(f"{table.name}: no column {name!r}; give {option} one of {_listed(table.frame.columns)}")
-    return table.frame[name]
-
-
-def _times(table: Table, name: str, options: FileOptions) -> pl.Series:
-    column = _column(table, name, "--time")
-    times = parse_times(column, options)
-    if times is None and not (column.dtype.is_numeric() or column.dtype.is_temporal()):
-        raise InputError(f"{table.name}: column {name!r} does not hold times; give --date-format or another --time")
-    return column if times is None else times
-
-
-def _numbers(table: Table, name: str, options: FileOptions) -> pl.Series:
-    column = _column(table, name, "--values")
+def _numbers(column: pl.Series, options: FileOptions) -> pl.Series:
     numbers = column if _holds_numbers(column) else parse_numbers(column, options)
     if numbers is None:
-        raise InputError(f"{table.name}: column {name!r} does not hold numbers; mend it, or change --values")
+        raise InputError(f"column {quoted(column.name)} does not hold numbers; mend it, or change --values")
     return numbers
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")

@@ -10,6 +10,7 @@ from statistics import median
 from typing import Any
 
 from oddfleet.errors import InputError
+from oddfleet.series.reading import HUGE
 from oddfleet.series.reasons import BRIEF, Event, amount, brief_reason, stuck_reason
 from oddfleet.series.stream_channel import StreamChannel, Verdict
 
@@ -70,7 +71,7 @@ class SeriesStream:
         cells = list(reading) if isinstance(reading, Iterable) else [reading]
         if len(cells) != len(self.names):
             raise InputError(f"the stream has {len(self.names)} channels, but this reading has {len(cells)}")
-        values = [float(cell) if cell is not None and isfinite(cell) and abs(cell) < 1e150 else nan for cell in cells]
+        values = [float(cell) if cell is not None and isfinite(cell) and abs(cell) < HUGE else nan for cell in cells]
         for _ in range(self._skipped(time)):
             self._take([nan] * len(values))
         warming_up = not any(channel.ready for channel in self._channels)

@@ -39,7 +39,7 @@ def with_training(series: Series, train: Any, options: FileOptions) -> Series:
             raise InputError(f"{source}: --train {train} is neither {forms} nor a file that exists")
         count = np.count_nonzero(as_numbers(series.rows.times) < until[0])
     else:
-        return _after(on_steps(read_rows(train, series.rows.time_column, series.rows.names, options)), series)
+        return _after(on_steps(read_rows(train, series.rows.time_columns, series.rows.names, options)), series)
     if not FEWEST_READINGS <= count < len(steps) or steps[count - 1] == steps[-1]:
         raise InputError(
             f"{source}: --train {train} takes {count:,} of {len(steps):,} rows; "

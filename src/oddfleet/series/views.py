@@ -50,14 +50,20 @@ def least_difference(channel: Channel, aspect: str, window: int) -> float:
 
 
 def view_limit(channel: Channel, window: int, starts: np.ndarray, oddness: np.ndarray, trained: bool) -> float:
-    """The noise limit of windows at even `starts`: from the training stretch if `trained` and it is long enough."""
-    ordinary = oddness[starts + window <= channel.train] if trained else oddness
+    """The noise limit of windows at even `starts`.
+
+    The whole series measures it best, unless oddities fill much of it. If `trained`, the training stretch caps it.
+    """
     stride = starts[1] - starts[0] if len(starts) > 1 else 1
-    block = block_length(len(ordinary) * stride, window)
-    limit = noise_limit(ordinary, -(-block // stride), len(oddness))
-    if channel.period and channel.period > block:
-        limit = max(limit, cycle_limit(ordinary, -(-channel.period // stride)))
-    return view_limit(channel, window, starts, oddness, False) if trained and limit == np.inf else limit
+
+    def limit_from(ordinary: np.ndarray) -> float:
+        block = block_length(len(ordinary) * stride, window)
+        cycle = channel.period if channel.period and channel.period > block else 0
+        noise = noise_limit(ordinary, -(-block // stride), len(oddness))
+        return max(noise, cycle_limit(ordinary, -(-cycle // stride)))
+
+    limit = limit_from(oddness)
+    return min(limit, 1.5 * limit_from(oddness[starts + window <= channel.train])) if trained else limit
 
 
 def residual_view(channel: Channel, aspect: str, residuals: np.ndarray, window: int, reach: int = 0) -> View:

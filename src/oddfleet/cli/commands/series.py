@@ -3,13 +3,10 @@
 import csv
 import io
 import json
-import shutil
 import sys
 from collections.abc import Iterable
-from contextlib import ExitStack
 from dataclasses import asdict, fields
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
 
 import typer
@@ -56,13 +53,9 @@ def series(
         return
     from oddfleet.api.series import scan_series
 
-    with ExitStack() as stack, progress() as step:
+    with progress() as step:
         step("Reading and scoring")
-        if [str(file) for file in files] == ["-"]:
-            files = [Path(stack.enter_context(TemporaryDirectory())) / "standard input"]
-            with files[0].open("wb") as copy:
-                shutil.copyfileobj(sys.stdin.buffer, copy)
-        columns = {"time": time, "values": values, "window": window, "period": period}
+        columns: dict[str, Any] = {"time": time, "values": values, "window": window, "period": period}
         result = scan_series(
             files, train, detector=detector, labels=labels, classifier=classifier, seed=seed, **columns, **reading
         )
