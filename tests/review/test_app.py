@@ -147,7 +147,7 @@ def test_a_cleared_entity_that_an_update_brings_back_is_in_the_queue_again(clien
 
 
 def test_a_scan_with_features_of_its_own_can_be_reviewed_without_them(client, folder):
-    last = CustomFeature("last reading", lambda readings: readings[-1])
+    last = CustomFeature("last reading", lambda readings: readings[:, -1])
     oddfleet.scan(noisy_fleet(times_of("2024-01-01", 1, 40, "D")), features=[last], out=folder, cases=1)
     assert queue(client)[0] == "e00" and judge(client, "e00", "confirmed").status_code == 200
     assert client.get("/api/fleet").json["fleet"]["otherSettings"] == [["features", "last reading"]]

@@ -16,6 +16,8 @@ RECRUITS = 20
 SHARPNESS = 2.0
 CLOSE, CLOSE_RATE = 0.4, 10.0
 """The cosine at which a cleared row begins to speak for another, and how quickly its say grows."""
+GOOD_FAITH = 3.0
+"""The prior starts with so many leads to its credit."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class Likeness:
         confirmed, honest = (space.whiten(points[at], LIKENESS_RIDGE) / lengths[at, None] for at in (cases, cleared))
         cosines = points @ confirmed.T / lengths[:, None]
         usual = np.array([cosines.mean(axis=0), cosines.std(axis=0) + 1e-9])
-        doubt = float(suspicion[labels == 0].sum() / (suspicion[labels >= 0].sum() + 1e-9))
+        doubt = float(suspicion[labels == 0].sum() / (suspicion[labels >= 0].sum() + GOOD_FAITH))
         return cls(_traits(space, points, labels), confirmed, usual, honest, suspicion[cleared], doubt)
 
     def views(self, points: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ def fleet_course(run: Run, sample: Sample) -> dict[str, Any] | None:
         return None
     level, idle = _against_habit(run, sample.main)
     fleet, stretch = _shared(level, idle), stretch_of(level.shape[1])
-    found = [(*event, None) for event in _events(*fleet, LEAST_MOVE)]
+    found: list[tuple[Any, ...]] = [(*event, None) for event in _events(*fleet, LEAST_MOVE)]
     for group in np.unique(sample.groups[sample.groups >= 0]):
         members = sample.groups == group
         if FEWEST_PEERS <= members.sum() < len(members):

@@ -34,13 +34,13 @@ def import_labels(run: Run, folder: Path, source: Any, options: FileOptions | No
     labels, notes = read_labels(source, entities, options), _notes(source, entities, options)
     places = np.flatnonzero(labels.values == labels.values)
     judged, pending, standing, new = verdicts.judgements(folder), verdicts.pending(folder), standing_labels(folder), []
-    for place, (entity, *seen) in zip(
+    for place, (entity, end, last_seen) in zip(
         places, run.blind[places].select("entity", "end", "last_seen").rows(), strict=True
     ):
         action, note = CONFIRMED if labels.values[place] else CLEARED, notes.get(int(place), "")
         before = None if entity in pending or standing.get(entity) != labels.values[place] else judged.get(entity)
         if before is None or before.action != action or note not in ("", before.note.strip()):
-            new.append(Verdict(entity, action, note, *map(as_seen, seen)))
+            new.append(Verdict(entity, action, note, as_seen(end), as_seen(last_seen)))
     if new:
         verdicts.record(folder, new)
     told = [*labels.notes, f"Recorded {counted(len(new), 'verdict')}."]

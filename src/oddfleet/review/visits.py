@@ -39,7 +39,7 @@ def write_visits(run: Run, folder: Path, count: int, assign: bool = False) -> Pa
         ) from error
     if assign:
         note, rows = f"Listed in {path.name}", visits.select("entity", "end", "last_seen").rows()
-        verdicts.record(folder, (Verdict(entity, ASSIGNED, note, *map(as_seen, seen)) for entity, *seen in rows))
+        verdicts.record(folder, (Verdict(id, ASSIGNED, note, as_seen(end), as_seen(seen)) for id, end, seen in rows))
     return path
 
 
