@@ -58,9 +58,8 @@ def _telling(content: bytes) -> bytes:
     if b"\0" in content[:200]:
         return content[:4096]
     lines = islice((line for line in BytesIO(content) if not line.isascii()), 2000)
-    return b" ".join(
-        dict.fromkeys(cell for line in lines for cell in re.split(rb"[,;\t\r\n]", line) if not cell.isascii())
-    )
+    cells = (cell for line in lines for cell in re.split(rb"[,;\t\r\n]", line) if not cell.isascii())
+    return b" ".join({cell.translate(None, b'0123456789 "'): cell for cell in cells}.values())
 
 
 def read_delimited(content: bytes, options: FileOptions) -> Cells:

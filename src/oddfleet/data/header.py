@@ -22,7 +22,7 @@ PATTERN = re.compile(r"\*|\^.*\$")
 BLANK, WORD, NUMBER, TIME, ABSENT = range(5)
 NUMERIC = (
     r"^[(+−-]?\s?(?:[A-Z]{0,3}\p{Sc}|[A-Z]{3} )?\s?-?[.,]?\d[\d.,'’\s]*"
-    r"(?:[eE][-+]?\d+)?[-)]?\s?(?:[%\p{Sc}]|\s\p{L}{1,4}\.?)?$"
+    r"(?:[eE][-+]?\d+)?[-)]?\s?(?:[%\p{Sc}]|\s\p{L}{1,4}\.?)?[-)]?$"
 )
 TIMELY = r"^\d{1,4}[-/.年]\d\d?[-/.月]\d|^\d\d?:\d\d|^\d{4}-W?\d\d$"
 LOOKED_AT = 60
@@ -111,6 +111,8 @@ def _find_rows(flat: pl.Series, height: int, rows: list[list[str]]) -> tuple[int
         return filled + corner >= max(min(2, widest), widest / 2) and all(table[row][place] for place in core[1:])
 
     def unlike(row: int) -> float:
+        if full(row) and any(kind == TIME == table[row][place] for place, kind in typed.items()):
+            return 0.0  # A date where the dates are: data, however odd its other cells.
         differs = [table[row][p] != kind for p, kind in typed.items() if table[row][p] not in (BLANK, ABSENT)]
         return sum(differs) / len(differs) if differs else 0.0
 
@@ -128,7 +130,8 @@ def _find_rows(flat: pl.Series, height: int, rows: list[list[str]]) -> tuple[int
     while place - 1 in heads and not _is_above_names(rows[place - 1], rows[place]):
         place -= 1
     first = place + 1
-    while first in table and unlike(first) == 1 and (_are_units(rows[first]) or (first in heads and len(typed) > 1)):
+    worded = [row for row in heads if len(typed) > 1 and not any(re.search(r"\d", rows[row][p]) for p in typed)]
+    while first in table and unlike(first) == 1 and (_are_units(rows[first]) or first in worded):
         first += 1
     return place, first
 

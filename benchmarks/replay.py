@@ -1,0 +1,92 @@
+"""Replay fleets day by day through `update`, with no look ahead: how soon are schemes flagged, and how many else?
+
+    python benchmarks/replay.py [--only tills_2]
+
+A fleet takes about three minutes: 323 updates.
+"""
+
+import datetime
+import tempfile
+import time
+from pathlib import Path
+
+from timing import arguments, compare, timed
+
+import numpy as np  # isort: skip
+import polars as pl
+
+import oddfleet
+
+FIRST_DAYS = 42
+
+
+def replay(readings, folder, days):
+    """The days on which each entity was flagged, or was reported as silent; and the refits."""
+    first = readings["date"].min()
+    dates = [first + datetime.timedelta(day) for day in range(FIRST_DAYS - 1, days)]
+    scan = oddfleet.scan(readings.filter(pl.col("date") <= dates[0]), out=folder, cases=1)
+    marks, refits = [scan.ranking.filter("flagged").select("entity", day=dates[0], silent=False)], []
+    for day in dates[1:]:
+        result = oddfleet.update(folder, readings.filter(date=day), cases=1)
+        marks.append(result.ranking.filter("flagged").select("entity", day=day, silent=False))
+        marks.append(result.changes.filter(change="silent").select("entity", day=day, silent=True))
+        refits += [f"{day} ({result.refitted})"] if result.refitted else []
+    return pl.concat(marks), refits
+
+
+def delays(marks, truth):
+    """Days from each scheme's start to its first mark on or after it; infinite for a miss."""
+    since = marks.join(truth, on="entity").filter(pl.col("day") >= pl.col("start"))
+    first = since.group_by("entity").agg(delay=(pl.col("day") - pl.col("start")).min().dt.total_days())
+    return truth.filter(label=1).join(first, on="entity", how="left").with_columns(pl.col("delay").fill_null(np.inf))
+
+
+def show(title, found):
+    by_scheme = found.group_by("scheme").agg(pl.median("delay")).sort("scheme").rows()
+    sudden = found.filter(pl.col("scheme") != "ramp")["delay"]
+    print(
+        f"{title}: median {sudden.median()} days over all but ramp ({(sudden <= 14).sum()} of {len(sudden)} within 14)"
+    )
+    print("  " + ", ".join(f"{scheme} {delay:g}" for scheme, delay in by_scheme), flush=True)
+
+
+def update_against_score(path, folder):
+    """An ordinary day, with both commands' full work: from a file to the saved results."""
+    readings = pl.read_parquet(path)
+    *_, yesterday, today = readings["date"].unique().sort()
+    oddfleet.scan(readings.filter(pl.col("date") < yesterday), out=folder / "daily")
+    oddfleet.update(folder / "daily", readings.filter(date=yesterday))
+    readings.filter(date=today).write_parquet(folder / "today.parquet")
+    ours, updated = timed(lambda: oddfleet.update(folder / "daily", folder / "today.parquet"))
+    theirs, scored = timed(lambda: oddfleet.score(folder / "daily", path, out=folder / "scored"))
+    assert updated.ranking.select("entity", "score").equals(scored.ranking.select("entity", "score"))
+    compare("A day's update", ours, "score", theirs)
+
+
+def main():
+    parser = arguments(__doc__)
+    parser.add_argument("--only", nargs="+", default=["tills_1", "tills_2", "tills_3", "untouched_1"])
+    options, everything = parser.parse_args(), []
+    for name in options.only[: 1 if options.quick else None]:
+        source, started = options.data / "fleets" / name, time.perf_counter()
+        readings = pl.read_parquet(source / "data.parquet")
+        truth = pl.read_csv(source / "truth.csv", infer_schema=False).cast({"label": pl.Int64})
+        with tempfile.TemporaryDirectory() as folder:
+            marks, refits = replay(readings, folder, 50 if options.quick else 365)
+        flags = marks.filter(~pl.col("silent"))
+        honest = truth.filter(label=0)["entity"]
+        print(f"{name}: {time.perf_counter() - started:.0f} s; refits on {', '.join(refits)}")
+        for title, kept in (("flagged", flags), ("flagged or reported as silent", marks)):
+            print(f"  untampered ever {title}: {honest.is_in(kept['entity'].implode()).mean():.1%}")
+        if truth["label"].sum():
+            truth = truth.with_columns(pl.col("start").str.to_date())
+            everything.append((delays(flags, truth), delays(marks, truth)))
+            show("  flagged", everything[-1][0])
+    for title, found in zip(("Flagged", "Flagged or reported as silent"), zip(*everything, strict=True), strict=False):
+        show(title, pl.concat(found))
+    with tempfile.TemporaryDirectory() as folder:
+        update_against_score(options.data / "fleets" / options.only[0] / "data.parquet", Path(folder))
+
+
+if __name__ == "__main__":
+    main()
