@@ -1,8 +1,8 @@
 """The default model for rows: how far is this row from the ordinary ones? No scikit-learn here.
 
-Odd rows hide one another when they are among the rows that a model learns from. So a forest first picks the ordinary
-rows, and two measures are taken against those alone: the distance to the nearest of them, and broken relations
-between columns.
+Odd rows hide one another when they are among the rows that a model learns from. So the ordinary rows are picked first,
+by a forest and then by their distance to its pick. Two measures are taken against those alone: the distance to the
+nearest of them, and broken relations between columns.
 """
 
 from collections.abc import Sequence
@@ -101,12 +101,11 @@ def fit_ordinary_rows(
     sample = rows[sample_rows(rows, int(np.clip(_SAMPLE_CELLS // rows.shape[1], 512, _SAMPLE)), seed)]
     coordinates = fit_coordinates(rows, sample, categorical)
     points = coordinates.place(sample)
-    pools = [np.arange(len(sample))] * 3 if all_normal else _ordinary_pools(points, seed)
-    drawn = _draw_groups(pools, len(sample), seed)
-    groups = group_references(points, drawn, np.ones(rows.shape[1]))
+    pools, weights = [np.arange(len(sample))], np.ones(rows.shape[1])
     if not all_normal:
-        suspects = np.argsort(_distances(groups, points), kind="stable")[-max(4, round(_SUSPECT_SHARE * len(points))) :]
-        groups = group_references(points, drawn, _column_weights(points[pools[1]], points[suspects]))
+        pools, weights = _ordinary_pools(points, seed)
+    drawn = _draw_groups(pools, len(sample), seed)
+    groups = group_references(points, drawn, weights)
     distances = _distances(groups, points)
     typical = float(np.median(distances))
     spread = float(np.abs(distances - typical).mean())
@@ -114,12 +113,29 @@ def fit_ordinary_rows(
     return OrdinaryRows(coordinates, groups, sample[drawn], relations, typical, spread if spread > 1e-6 else 0.1)
 
 
-def _ordinary_pools(points: Points, seed: int) -> list[np.ndarray]:
-    # Categories get no say here: all the rows of a rare one would go, and it would look as if never seen.
-    if not np.nan_to_num(points.numbers).any():
-        return [np.arange(len(points))] * 3
-    numbers = _within_categories(points)
-    order = np.argsort(grow_trees(numbers, 200, 1024, seed).score(numbers), kind="stable")
+def _ordinary_pools(points: Points, seed: int) -> tuple[list[np.ndarray], np.ndarray]:
+    """The rows to draw references from, and a weight for each column."""
+    # Categories alone set no row aside: all the rows of a rare one would go, and it would look as if never seen.
+    has_numbers = np.nan_to_num(points.numbers).any()
+    pools = [np.arange(len(points))]
+    if has_numbers:
+        numbers = _within_categories(points)
+        by_forest = _ranks(grow_trees(numbers, 200, 1024, seed).score(numbers))
+        pools = _lowest(by_forest)
+    even = np.ones(points.numbers.shape[1] + points.levels.shape[1])
+    by_distance = _ranks(_distances(group_references(points, _draw_groups(pools, len(points), seed), even), points))
+    suspects = by_distance >= len(points) - max(4, round(_SUSPECT_SHARE * len(points)))
+    weights = _column_weights(points[pools[len(pools) // 2]], points[suspects])
+    # A forest cuts along the axes and favours the middle of each; the distance follows the rows' own shape.
+    return (_lowest(by_forest + by_distance) if has_numbers else pools), weights
+
+
+def _ranks(scores: np.ndarray) -> np.ndarray:
+    return np.argsort(np.argsort(scores, kind="stable"))
+
+
+def _lowest(ranks: np.ndarray) -> list[np.ndarray]:
+    order = np.argsort(ranks, kind="stable")
     return [order[: max(round(share * len(order)), 4)] for share in _ORDINARY_SHARES]
 
 
