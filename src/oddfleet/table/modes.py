@@ -153,5 +153,5 @@ def _ordinary_tail(scores: np.ndarray, method: Method | None) -> Tail:
         scales.append(scores.std())
     if method:  # The other detectors' scores are often skewed even when no row is odd.
         scales.append(min(1.3 * np.abs(scores - np.median(scores)).mean(), 2 * tail.scale))
-        scales.append(0.1 if method.is_long_tailed else 0)
+        scales.append(method.least_tail_scale)
     return Tail(tail.anchor, float(max(scales)))

@@ -12,7 +12,10 @@ from oddfleet.table.encoding import Encoded
 Scorer = Callable[[np.ndarray], np.ndarray]
 
 # Distances and their like have a long tail even among ordinary rows, so they are calibrated on a log scale.
-_LONG_TAILED = {"knn", "lof", "kmeans", "svm", "autoencoder", "pca", "attribute-sampling-published"}
+# For each, the steepest tail that is believed there. One over a bin's count is the slowest to fall: any column has a
+# few ordinary rows alone in their bins.
+_LONG_TAILED = dict.fromkeys(["knn", "lof", "kmeans", "svm", "autoencoder", "pca"], 0.1)
+_LONG_TAILED["attribute-sampling-published"] = 0.5
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,10 @@ class Method:
     @property
     def is_long_tailed(self) -> bool:
         return self.name in _LONG_TAILED
+
+    @property
+    def least_tail_scale(self) -> float:
+        return _LONG_TAILED.get(self.name, 0.0)
 
     @property
     def learns_weights(self) -> bool:
