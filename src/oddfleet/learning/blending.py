@@ -11,10 +11,10 @@ import numpy as np
 from oddfleet.learning.calibration import TAIL_SHARE
 
 SHARES = (0.15, 0.3, 0.45, 0.6, 0.8, 1.0)
-"""The weight of likeness beside the prior's. Smaller shares are more plausible."""
+"""The weight of likeness beside the prior's."""
 MIXES = {(1, 0, 0): 1, (0, 1, 0): 1, (0.5, 0.5, 0): 1, (0.5, 0, 0.5): 3, (0, 0.5, 0.5): 3, (0, 0, 1): 10}
 """Weights of the broad trait, the marked trait and the closest confirmed; and how plausible each mix is."""
-SETBACKS = (0.0, 2.5)
+SETBACKS = (0.0, 2.5, 5.0)
 SETTLED = 3.5
 """With so many confirmed cases, it is as plausible that they teach something as that the prior is best left alone."""
 MEANINGLESS = 0.3
@@ -88,7 +88,7 @@ def _recipes(confirmed: int) -> tuple[np.ndarray, np.ndarray]:
     """The first is the prior alone."""
     choices = list(product(SHARES, MIXES, SETBACKS))
     recipes = [(1 - share, *(share * part for part in mix), setback) for share, mix, setback in choices]
-    plausible = np.array([MIXES[mix] * np.exp(-1.5 * share) for share, mix, _ in choices])
+    plausible = np.array([MIXES[mix] for _, mix, _ in choices])
     alone = 1 / (1 + (confirmed / SETTLED) ** 2)
     return np.array([(1, 0, 0, 0, 0), *recipes]), np.r_[alone, (1 - alone) * plausible / plausible.sum()]
 

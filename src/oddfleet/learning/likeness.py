@@ -7,11 +7,11 @@ import numpy as np
 from oddfleet.detectors.isolation_trees import column_medians
 
 AXES = 32
-FARTHEST = 100.0
-"""No value counts as more spreads from the median than this."""
+FARTHEST = 8.0
+"""No value counts as more spreads from the median than this, or one gross case would set the traits of all."""
 MOST_CONFIRMED, MOST_CLEARED = 64, 32
 """Rows kept as examples. Traits come from all the confirmed."""
-TRAIT_RIDGE, LIKENESS_RIDGE = 2.0, 8.0
+TRAIT_RIDGE, LIKENESS_RIDGE = 2.0, 4.0
 RECRUITS = 20
 SHARPNESS = 2.0
 CLOSE, CLOSE_RATE = 0.4, 10.0
@@ -56,10 +56,6 @@ class Space:
         """Shrink the main axes, so that twenty features that say one thing do not outvote one that says another."""
         return points - (points @ self.axes * self.variances / (self.variances + ridge)) @ self.axes.T
 
-    def lengths(self, points: np.ndarray) -> np.ndarray:
-        shrunk = (points @ self.axes) ** 2 @ (self.variances / (self.variances + LIKENESS_RIDGE))
-        return np.sqrt(np.maximum(np.einsum("ij,ij->i", points, points) - shrunk, 1e-9))
-
 
 @dataclass(frozen=True)
 class Likeness:
@@ -78,31 +74,29 @@ class Likeness:
     """The share of the judged leads that were cleared. While most leads hold, a few that fail say little."""
 
     @classmethod
-    def of(
-        cls, space: Space, points: np.ndarray, lengths: np.ndarray, labels: np.ndarray, suspicion: np.ndarray
-    ) -> "Likeness":
+    def of(cls, space: Space, points: np.ndarray, labels: np.ndarray, suspicion: np.ndarray) -> "Likeness":
         """`suspicion` is each row's chance of being a case, before any verdict."""
         cases, cleared = np.flatnonzero(labels == 1), np.flatnonzero(labels == 0)
         cases, cleared = cases[:MOST_CONFIRMED], cleared[np.argsort(-suspicion[cleared], kind="stable")[:MOST_CLEARED]]
-        confirmed, honest = (space.whiten(points[at], LIKENESS_RIDGE) / lengths[at, None] for at in (cases, cleared))
-        cosines = points @ confirmed.T / lengths[:, None]
+        confirmed, honest = (space.whiten(points[at], LIKENESS_RIDGE) / _lengths(points[at]) for at in (cases, cleared))
+        cosines = points @ confirmed.T / _lengths(points)
         usual = np.array([cosines.mean(axis=0), cosines.std(axis=0) + 1e-9])
         doubt = float(suspicion[labels == 0].sum() / (suspicion[labels >= 0].sum() + GOOD_FAITH))
         return cls(_traits(space, points, labels), confirmed, usual, honest, suspicion[cleared], doubt)
 
-    def views(self, points: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    def views(self, points: np.ndarray) -> np.ndarray:
         """Rows x 4: the two traits; likeness to the closest confirmed; and a discount for being like the cleared."""
         products = points @ np.vstack([self.traits, self.confirmed, self.cleared]).T
-        confirmed, cleared = np.split(products[:, 2:] / lengths[:, None], [len(self.confirmed)], axis=1)
+        confirmed, cleared = np.split(products[:, 2:] / _lengths(points), [len(self.confirmed)], axis=1)
         like = np.log(self._pulls(confirmed).sum(axis=1) + 1e-9)
         accused = 1 + np.exp(CLOSE_RATE * (confirmed - CLOSE)).sum(axis=1)
         excused = np.exp(CLOSE_RATE * (cleared - CLOSE)) @ self.surprise
         return np.column_stack([products[:, :2], like, -self.doubt * np.log1p(excused / accused)])
 
-    def directions(self, points: np.ndarray, lengths: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def directions(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """For each row, the direction along which the first three views, so weighted, measure it."""
-        pulls = self._pulls(points @ self.confirmed.T / lengths[:, None])
-        pulls *= SHARPNESS / self.usual[1] / (pulls.sum(axis=1, keepdims=True) + 1e-9) / lengths[:, None]
+        pulls = self._pulls(points @ self.confirmed.T / _lengths(points))
+        pulls *= SHARPNESS / self.usual[1] / (pulls.sum(axis=1, keepdims=True) + 1e-9) / _lengths(points)
         return weights[:2] @ self.traits + weights[2] * pulls @ self.confirmed
 
     def _pulls(self, cosines: np.ndarray) -> np.ndarray:
@@ -121,6 +115,10 @@ def _traits(space: Space, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
         broad = space.whiten(steadied, TRAIT_RIDGE)
     marked = np.sign(shared) * np.maximum(np.abs(shared) - np.abs(shared).max() / 2, 0)
     return np.array([broad, marked])
+
+
+def _lengths(points: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", points, points) + 1e-9)[:, None]
 
 
 def _drawn_in(features: np.ndarray, middle: np.ndarray, spread: np.ndarray) -> np.ndarray:

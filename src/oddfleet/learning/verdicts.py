@@ -47,8 +47,7 @@ class Taught:
         """On the prior's scale: ordinary rows keep its tail, and so its cut. NaN where the prior is NaN."""
 
         def score(rows: slice) -> np.ndarray:
-            points = self.space.place(features[rows])
-            views = _views(self.likeness, points, self.space.lengths(points), _evidence(prior[rows], self.tail))
+            views = _views(self.likeness, self.space.place(features[rows]), _evidence(prior[rows], self.tail))
             with np.errstate(invalid="ignore"):
                 return self.blend.scores((views - self.usual[0]) / self.usual[1])[:, 0]
 
@@ -58,7 +57,7 @@ class Taught:
     def parts(self, features: np.ndarray) -> np.ndarray:
         """Rows x features: what each added to the likeness to the confirmed cases."""
         points, weights = self.space.place(features), self.blend.weights[1:, 0] / self.usual[1, 1:4]
-        return points * self.likeness.directions(points, self.space.lengths(points), weights)
+        return points * self.likeness.directions(points, weights)
 
 
 def learn_verdicts(
@@ -72,11 +71,10 @@ def learn_verdicts(
     cut = float(_evidence(np.array(tail.cut(scored, 0.15)), tail))
     labels, evidence, space = labels[rows], _evidence(prior[rows], tail), Space.of(features[rows[sampled]])
     points = space.place(features[rows])
-    lengths = space.lengths(points)
 
     def learn(labels: np.ndarray) -> tuple[Likeness, np.ndarray, np.ndarray]:
-        likeness = Likeness.of(space, points, lengths, labels, chance_of(evidence - 3))
-        views = _views(likeness, points, lengths, evidence)
+        likeness = Likeness.of(space, points, labels, chance_of(evidence - 3))
+        views = _views(likeness, points, evidence)
         usual = _usual(views[sampled & (labels != 1)] if (sampled & (labels != 1)).any() else views)
         return likeness, usual, (views - usual[0]) / usual[1]
 
@@ -112,8 +110,8 @@ def _evidence(prior: np.ndarray, tail: Tail) -> np.ndarray:
     return (prior - tail.anchor) / tail.scale
 
 
-def _views(likeness: Likeness, points: np.ndarray, lengths: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-    return np.column_stack([evidence, likeness.views(points, lengths)])
+def _views(likeness: Likeness, points: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    return np.column_stack([evidence, likeness.views(points)])
 
 
 def _usual(views: np.ndarray) -> np.ndarray:
