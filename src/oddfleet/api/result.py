@@ -67,4 +67,7 @@ def saved_into(change: Change, result: ScanResult, format: str, cases: int | Non
     if kept := set_aside(change):
         run = replace(run, notes=(*run.notes, f"The history that this folder held is kept in {kept}."))
     change.commit()
+    for name in (f"changes.{kind}" for kind in FORMATS):
+        if kept and (change.folder / name).exists():
+            (change.folder / name).replace(kept / name)
     return replace(result, run=run, written=tuple(change.folder / name for name in change.exports))

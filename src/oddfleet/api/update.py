@@ -30,7 +30,7 @@ from oddfleet.fleet.watch import Look
 from oddfleet.store.appending import Added, add_readings
 from oddfleet.store.daily import Daily, add_daily, add_given, daily_of, given_of
 from oddfleet.store.folder import Folder, State, changing
-from oddfleet.store.history import History
+from oddfleet.store.history import History, at_own_step
 from oddfleet.store.models import SavedModel
 from oddfleet.store.runs import run_of
 
@@ -119,13 +119,7 @@ def update(
             progress("Rehearsing the first weeks of schemes")
             daily = replace(daily, onsets=learn_onsets(run.model, run.course, sample, schemes))
 
-        stride, start = run.model.observer.plan.timeline.stride, history.contents.calendar.times.searchsorted(times[0])
-        look = Look(
-            run,
-            daily.onsets,
-            int((times > saved.calendar.times[-1]).sum()) // stride,
-            max(0, int(touched - start)) // stride,
-        )
+        look = Look(run, daily.onsets, int((times > saved.calendar.times[-1]).sum()), touched)
         run, ledger, changes = follow(look, Before(ledger, state.frame("scores"), saved.calendar), judged)
         run = replace(run, notes=(*notes, *run.notes))
         progress("Writing")
@@ -152,8 +146,7 @@ def _check_updatable(stored: Model, history: History, schemes: Sequence[Scheme])
 def _read(stored: Model, data: Any, reading: dict[str, Any], repeats: str | None) -> Readings:
     options, layout = reading_as_before(stored.saved, stored.layout, reading)
     assert layout is not None
-    # At their own step, so that the readings of a week that these files only begin or end are kept.
-    readings = read_readings(data, options, replace(layout, step=layout.reading_step or layout.step))
+    readings = read_readings(data, options, at_own_step(layout))
     return replace(readings, layout=replace(layout, repeats=repeats or layout.repeats))
 
 
@@ -172,8 +165,9 @@ def _latest(history: History, horizon: int) -> Calendar:
     """The horizon, from its first day with a reading to the last, as a file of its readings would give it."""
     calendar = history.contents.calendar
     days = np.flatnonzero(history.contents.filled.reshape(-1, calendar.per_day).any(axis=1))
-    days = days[days > days[-1] - max(1, horizon // calendar.per_day)]
-    return Calendar(calendar.times[days[0] * calendar.per_day : (days[-1] + 1) * calendar.per_day], calendar.seconds)
+    start = days[-1] + 1 - max(1, horizon // calendar.per_day)
+    start = days[days >= start][0] if start > 0 else 0  # A dial's first day has a row, but no reading.
+    return Calendar(calendar.times[start * calendar.per_day : (days[-1] + 1) * calendar.per_day], calendar.seconds)
 
 
 def _reference(run: Run) -> Reference:

@@ -18,7 +18,7 @@ from oddfleet.engines.survey import COUNT, Settled, Survey, merged_notes, survey
 from oddfleet.errors import InputError
 from oddfleet.parallel import map_threads, thread_count
 from oddfleet.store.folder import fresh_name
-from oddfleet.store.history import SHARD_CELLS, History, Written, keeps_rows, shard_size, write_shard
+from oddfleet.store.history import SHARD_CELLS, History, Written, at_own_step, keeps_rows, shard_size, write_shard
 
 LARGE_CELLS = 60_000_000
 """Parquet with more cells than this is read in partitions; likewise plain CSV of more than LARGE_BYTES."""
@@ -95,7 +95,8 @@ def to_history(
         def convert(rows: pl.LazyFrame) -> tuple[Written, Any]:
             with naming(files.name):
                 panel = reader.panel(frame := rows.collect())
-                kept = read_readings(frame, layout=reader.layout).frame if keeps_rows(reader.layout) else None
+                own = at_own_step(reader.layout)
+                kept = read_readings(frame, layout=own).frame if keeps_rows(reader.layout) else None
             return write_shard(panel, place, kept), panel.take(np.arange(0))
 
         done: list[tuple[Written, Any]] = []

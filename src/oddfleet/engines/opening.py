@@ -1,5 +1,6 @@
 """Data -> a fleet, on the engine that suits it."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,7 +18,7 @@ from oddfleet.engines.spark import SparkFleet, SparkTable, spark_rows
 from oddfleet.engines.survey import Settled
 from oddfleet.errors import InputError
 from oddfleet.fleet.run import Run
-from oddfleet.store.history import filled_in
+from oddfleet.store.history import at_own_step, filled_in, keeps_rows
 
 ENGINES = ("auto", "memory", "disk", "spark")
 
@@ -67,4 +68,14 @@ def detached(run: Run) -> Run:
 def _held(data: Any, options: ReadOptions, settled: Settled) -> HeldFleet:
     readings = read_readings(data, options, settled.layout)
     readings = replace(readings, known=filled_in(readings.known, settled.known))
-    return HeldFleet(to_panel(readings), readings)
+    panel = to_panel(readings)
+    if keeps_rows(readings.layout) and any("it is incomplete" in note for note in readings.notes) and _rereadable(data):
+        # An update will bring the rest of the step that was left out.
+        readings = replace(readings, frame=read_readings(data, options, at_own_step(readings.layout)).frame)
+    return HeldFleet(panel, readings)
+
+
+def _rereadable(data: Any) -> bool:
+    given = data if isinstance(data, list | tuple) else [data]
+    paths = [Path(item) for item in given if isinstance(item, str | os.PathLike)]
+    return not any(str(path) == "-" or path.is_fifo() for path in paths)

@@ -5,7 +5,7 @@ be asked for hundreds of times a year. So schemes are rehearsed again, as they l
 sample's own stretches of the same length. There are thousands of those, which shows how rare an ordinary one is.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,16 +39,25 @@ class Onsets:
     trees: tuple[BoostedTrees, ...]
     """For each fold, trees that saw none of its entities."""
 
-    def evidence(self, model: FleetModel, course: Course, panel: Panel, ends: np.ndarray) -> np.ndarray:
-        """For each entity, the highest log-odds of a fresh scheme in the stretches that stop at the steps `ends`."""
+    def evidence(self, model: FleetModel, course: Course, panels: Iterable[Panel], since: np.ndarray) -> np.ndarray:
+        """For each entity, the highest log-odds of a fresh scheme in the stretches that end on its step `since` or later."""
+        found = np.empty(0)
+        for panel in panels:
+            found = np.append(found, self._evidence(model, course, panel, since[len(found) :]))
+        return found
+
+    def _evidence(self, model: FleetModel, course: Course, panel: Panel, since: np.ndarray) -> np.ndarray:
+        steps = course.fleet.shape[1]
 
         def weigh(rows: slice) -> np.ndarray:
-            part = panel.take(rows)
+            part, first = panel.take(rows), int(since[rows].min())
+            ends = np.r_[steps : max(first, steps - 28) : -1, steps - 28 : first : -3]
             features = _describe(model, course, part, np.tile(ends, (len(part), 1)))
             fold, odds = folds_of(part.entities, model.seed).repeat(len(ends)), np.empty(len(features))
             for at, trees in enumerate(self.trees):
                 odds[fold == at] = trees.log_odds(features[fold == at])
-            return (odds + NUDGE * np.log1p(features[:, -1])).reshape(len(part), -1).max(axis=1)
+            odds = (odds + NUDGE * np.log1p(features[:, -1])).reshape(len(part), -1)
+            return odds.max(axis=1, where=ends > since[rows, None], initial=-np.inf)
 
         return np.concatenate([np.empty(0), *map_chunks(weigh, len(panel), chunk_size(panel))])
 

@@ -49,9 +49,8 @@ class Look:
     run: Run
     onsets: Onsets | None
     new_steps: int
-    """How far the horizon's end has moved."""
-    touched: int
-    """The earliest step that has a new or changed reading."""
+    touched: pl.DataFrame
+    """Each `entity` with new or changed readings, and `since` when."""
 
     def decide(self, rows: pl.DataFrame, mask: str | None = None) -> pl.DataFrame:
         """For scored rows joined to the ledger: `raised`, whether the flag is up now, and `over`, its period."""
@@ -62,12 +61,11 @@ class Look:
         )
         chance, evidence = run.model.tail.p_values(scores), np.full(len(rows), -np.inf)
         steps = len(run.calendar) // run.model.observer.plan.timeline.stride
-        touched = min(self.touched, steps - 1)
+        touched = self.steps(rows.select("entity").join(self.touched, "entity", "left", maintain_order="left")["since"])
+        touched = np.fmin(np.maximum(touched, 0), steps - 1)
         if self.onsets and len(notable := np.flatnonzero((chance <= NOTABLE) & (end >= touched - RECENT_STEPS))):
-            ends = np.arange(steps, touched, -1 if steps - touched < 28 else -3)
-            evidence[notable] = np.concatenate(
-                [self.onsets.evidence(run.model, run.course, part, ends) for part in self.panels(rows[notable], mask)]
-            )
+            parts, known = self.panels(rows[notable], mask), touched[notable]
+            evidence[notable] = self.onsets.evidence(run.model, run.course, parts, known)
         evidence -= np.log(0.1 / fdr)
         days = max(1, self.new_steps * run.model.observer.plan.timeline.days_per_step)
         alarm = (evidence >= ONSET_BAR) | ((scores >= run.cut) & (chance <= fdr * DAILY_CHANCE * days))
@@ -79,13 +77,19 @@ class Look:
 
     def recheck(self, settled: pl.DataFrame) -> pl.DataFrame:
         """Decide on the ledger's settled entities from what they did since. Their rows then describe that alone."""
-        rows, other = (self._scored(settled, mask) for mask in ("settled", "lasting"))
-        rows = self.decide(rows, "settled")
-        since, (start, end) = self.steps(rows["settled"]), map(self.steps, rows["start", "end"])
-        # If the period was still going on, neither its continuing nor its ending is news.
-        differs = ~rows["lasting"].to_numpy() | (self.run.model.tail.p_values(other["score"].to_numpy()) <= HOLD)
-        is_new = pl.Series((start > since - RECENT_STEPS) & (end > since) & differs)
-        return rows.with_columns(raised=pl.col("raised") & (pl.col("flagged") | is_new))
+        rows = self.decide(self._scored(settled, "settled"), "settled")
+        since, began, start, end = map(self.steps, rows["settled", "settled_start", "start", "end"])
+        is_new = rows["raised"].to_numpy() & (start > since - RECENT_STEPS) & (end > since)
+        # The end of a lasting period is no news: what follows must also differ from what came before it.
+        if len(doubtful := np.flatnonzero(is_new & rows["lasting"].to_numpy() & (began >= CALM_STEPS))):
+            until = self.run.calendar.times[(start[doubtful].astype(int) - 1) * self.stride]
+            whole = settled[doubtful].with_columns(settled_end=until)
+            is_new[doubtful] = self.run.model.tail.p_values(self._scored(whole, "lasting")["score"].to_numpy()) <= HOLD
+        return rows.with_columns(raised=pl.col("raised") & (pl.col("flagged") | pl.Series(is_new)))
+
+    @property
+    def stride(self) -> int:
+        return self.run.model.observer.plan.timeline.stride
 
     def panels(self, rows: pl.DataFrame, mask: str | None) -> Iterator[Panel]:
         """The readings of these rows, which are sorted by entity.

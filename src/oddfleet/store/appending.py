@@ -37,13 +37,13 @@ class Added:
 
     def __str__(self) -> str:
         if not (self.new or self.late or self.corrected):
-            return "The history already has these readings."
+            return "Nothing new: the history already has these readings, or they complete no step."
         told = f"Added {counted(self.new, 'new reading')}, {self.late:,} late and {self.corrected:,} corrected."
         return told + (f" {counted(self.entities, 'entity')} joined." if self.entities else "")
 
 
-def add_readings(history: History, readings: Readings, notes: list[str]) -> tuple[History, Added, int]:
-    """The longer history, whose new files lie beside the old; what changed; and the earliest step that did."""
+def add_readings(history: History, readings: Readings, notes: list[str]) -> tuple[History, Added, pl.DataFrame]:
+    """The longer history, whose new files lie beside the old; what changed; and each changed `entity`, `since` when."""
     size, step = len(history.index), readings.layout.step
     readings = _with_known_ids(readings, history.index["entity"], notes)
     with naming(readings.name):
@@ -51,7 +51,7 @@ def add_readings(history: History, readings: Readings, notes: list[str]) -> tupl
         history = _widened(history, readings)
     contents, index = history.contents, history.index
     shards, filled, last = list(contents.shards), contents.filled.copy(), index["last"].to_numpy().copy()
-    known_until, touched, counts = last.max(), len(filled), np.zeros(3, int)
+    known_until, touched, counts = last.max(), np.full(len(index), -1), np.zeros(3, int)
     frame = readings.frame.join(index.select("entity", pl.col("shard").alias(_SHARD)), on="entity")
     for (at,), rows in frame.partition_by(_SHARD, as_dict=True, include_key=False).items():
         panel, shard = _panel_of(history, shards[at], replace(readings, frame=rows))
@@ -65,10 +65,11 @@ def add_readings(history: History, readings: Readings, notes: list[str]) -> tupl
         counts += [kind.sum() for kind in (changed & ~had & (steps > known_until), changed & ~had, changed & had)]
         filled[steps] |= reported.any(axis=0)
         last[places] = np.maximum(last[places], np.where(reported.any(axis=1), steps[last_true(reported)], -1))
-        touched = int(steps[changed.any(axis=0)].min(initial=touched))
+        touched[places] = np.where(changed.any(axis=1), steps[changed.argmax(axis=1)], -1)
     contents, (new, fresh, corrected) = replace(contents, shards=tuple(shards), filled=filled), counts.tolist()
     history = replace(history, contents=contents, index=index.with_columns(last=last))
-    return history, Added(new, fresh - new, corrected, len(index) - size), touched
+    since = index.select("entity", since=contents.calendar.times[touched]).filter(touched >= 0)
+    return history, Added(new, fresh - new, corrected, len(index) - size), since
 
 
 def _with_known_ids(readings: Readings, known: pl.Series, notes: list[str]) -> Readings:

@@ -92,6 +92,4 @@ def set_aside(change: Change) -> Path | None:
     (kept / SAVED).mkdir(parents=True)
     for path in sorted(change.former, key=lambda path: path.name == STATE):
         link_or_copy(path, kept / SAVED / path.name)
-    for path in change.folder.glob("changes.*"):
-        path.replace(kept / path.name)
     return kept

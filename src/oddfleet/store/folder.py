@@ -65,6 +65,8 @@ class State:
         if (version := stored["oddfleet_format"]) > FORMAT:
             raise InputError(f"{path}: saved in format {version}, and this oddfleet reads {FORMAT}; upgrade oddfleet")
         with checking(path):
+            if stored.pop("checksum") != _checksum_of(stored):
+                raise ValueError("its checksum is wrong")
             state = cls(Path(folder), *(dict(stored[key]) for key in ("parts", "files", "exports")))
             if any(Path(name).name != name for name in (*state.files, *state.exports, *state.exports.values())):
                 raise ValueError("it names files elsewhere")
@@ -175,7 +177,7 @@ class Change:
     def commit(self) -> None:
         stored = {"oddfleet_format": FORMAT, "parts": self.parts, "files": self.files, "exports": self.exports}
         draft = self.place / fresh_name(STATE)
-        draft.write_text(json.dumps(stored, indent=1), "utf-8")
+        draft.write_text(json.dumps(stored | {"checksum": _checksum_of(stored)}, indent=1), "utf-8")
         _flush(draft)
         _flush(self.place)
         draft.replace(self.place / STATE)
@@ -262,6 +264,11 @@ def _tidy(folder: Path) -> None:
 def _entry(path: Path) -> list[int]:
     _flush(path)
     return [path.stat().st_size, _checksum(path)]
+
+
+def _checksum_of(stored: Mapping[str, Any]) -> int:
+    """Files that the state does not list are removed, so it must be as sure as they are."""
+    return zlib.crc32(json.dumps(stored, sort_keys=True).encode())
 
 
 def _checksum(path: Path) -> int:

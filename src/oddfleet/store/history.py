@@ -5,7 +5,7 @@ join. New readings rewrite only the blocks that they touch.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -101,6 +101,8 @@ class History:
         entries: Mapping[str, list[int]] = self.state.files if self.state else {}
         for shard in self.contents.shards:
             for name in filter(None, (shard.rows, *(block.file for block in shard.blocks))):
+                with checking(self.place / name):
+                    (self.place / name).stat()
                 change.adopt(self.place / name, entries.get(name))
         arrays: Arrays = {}
         change.add_document("history", encode(self.contents, Contents, arrays), arrays)
@@ -172,6 +174,11 @@ def filled_in(known: Known, earlier: Known) -> Known:
 def keeps_rows(layout: Layout) -> bool:
     """Whether a step is made from several readings, or from a dial's last two. Later ones then need the earlier."""
     return not layout.lines and (any(layout.cumulative) or layout.step != layout.reading_step)
+
+
+def at_own_step(layout: Layout) -> Layout:
+    """Reading with this keeps the rows of a week that the files only begin or end."""
+    return replace(layout, step=layout.reading_step or layout.step)
 
 
 def shard_size(channels: int, steps: int) -> int:
