@@ -13,6 +13,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,6 +21,10 @@ Result = TypeVar("Result")
 # Lets sums vectorise. Blanket fastmath would also assume that there is no NaN.
 _REORDER = {"reassoc", "contract", "nsz", "arcp"}
 _worker = threading.local()
+
+# glibc keeps twice as much freed memory as the largest block that it has seen freed, up to 32 MB. Without this block,
+# every chunk's arrays go back to the system and are faulted in again, which costs a third of a scan.
+np.empty(31 << 20, np.uint8)
 
 
 def kernel(function: Callable[..., Any] | None = None, *, reorder: bool = False, inline: bool = False) -> Any:

@@ -50,7 +50,7 @@ def test_fast_part(series):
 
 
 def test_level_and_spread(series):
-    level, spread = filters.level_and_spread(series)
+    level, spread = filters.level_and_spread(2 * series, np.full(series.shape[:2], 2))
     assert (np.isnan(level) == np.isnan(series)).all()
     for at in np.ndindex(5, 2):
         there = ~np.isnan(series[1:][at])

@@ -36,13 +36,19 @@ def find_changes(streams: np.ndarray, wander: np.ndarray, weight: np.ndarray) ->
     spare = -count % LANES
     measures = np.zeros((len(streams), len(MEASURES), count + spare), np.float32)
     spans = np.zeros((len(streams), 4), np.int64)
-    _find(streams, *(np.pad(array, (0, spare)).astype(np.float32) for array in (wander, weight)), measures, spans)
+    wander, weight = (np.pad(array, (0, spare)).astype(np.float32) for array in (wander, weight))
+    room = np.zeros((3, streams.shape[2] + 1, count + spare), np.float32)
+    room[0] = np.nan
+    _find(streams, wander, weight, room, measures, spans)
     return measures[:, :, :count], spans
 
 
 @kernel(reorder=True)
-def _accumulate(streams: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> tuple[int, int]:
-    """Centre the streams in place, fill their running sums and counts, and return the life's start and stop."""
+def _accumulate(streams: np.ndarray, turned: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> tuple[int, int]:
+    """Centre the streams in place, fill their running sums and counts, and return the life's start and stop.
+
+    `turned` is room for the streams as steps x lanes, with NaN in the spare lanes.
+    """
     width, steps = streams.shape
     for m in range(width):
         total = count = np.float32(0)
@@ -53,16 +59,19 @@ def _accumulate(streams: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> tu
         mean = total / max(count, np.float32(1))
         for step in range(steps):
             streams[m, step] -= mean
-    first, last = steps, 0
     for step in range(steps):
-        total_row, count_row, alive = sums[step + 1], counts[step + 1], False
         for m in range(width):
-            total_row[m] = streams[m, step]
-        for m in range(len(total_row)):
-            there = (total_row[m] == total_row[m]) & (m < width)
-            total_row[m] = sums[step, m] + (total_row[m] if there else np.float32(0))
-            count_row[m] = counts[step, m] + np.float32(there)
-            alive |= there
+            turned[step, m] = streams[m, step]
+    # Totals in arrays of their own: rows that are read from the array being written do not vectorise.
+    first, last, so_far, seen = steps, 0, sums[0].copy(), counts[0].copy()
+    for step in range(steps):
+        alive = False
+        for m in range(len(seen)):
+            value = turned[step, m]
+            so_far[m] += value if value == value else np.float32(0)
+            seen[m] += np.float32(value == value)
+            sums[step + 1, m], counts[step + 1, m] = so_far[m], seen[m]
+            alive |= value == value
         if alive:
             first, last = min(first, step), step + 1
     return first, last
@@ -173,13 +182,19 @@ def _sharpen(
 
 
 @kernel
-def _find(streams: np.ndarray, wander: np.ndarray, weight: np.ndarray, measures: np.ndarray, spans: np.ndarray) -> None:
-    _, width, steps = streams.shape
-    sums, counts = np.zeros((steps + 1, len(weight)), np.float32), np.zeros((steps + 1, len(weight)), np.float32)
+def _find(
+    streams: np.ndarray,
+    wander: np.ndarray,
+    weight: np.ndarray,
+    room: np.ndarray,
+    measures: np.ndarray,
+    spans: np.ndarray,
+) -> None:
+    width, turned, sums, counts = streams.shape[1], room[0], room[1], room[2]
     cuts = np.zeros(BLOCKS + 12, np.int64)
     for entity in range(len(streams)):
         own, out, span = streams[entity], measures[entity], spans[entity]
-        first, last = _accumulate(own, sums, counts)
+        first, last = _accumulate(own, turned, sums, counts)
         life = last - first
         if life < 2 * SHORTEST:
             continue

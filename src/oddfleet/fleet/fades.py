@@ -31,39 +31,43 @@ def dated_by_ramp(spans: np.ndarray, change: np.ndarray, measures: np.ndarray, p
     return dated
 
 
+@kernel(reorder=True)
+def _add_up(level: np.ndarray, start: int, stop: int) -> tuple[float, float, float, float, float]:
+    """Over the steps t that have a value x: the sums of 1, t, t squared, x, and t times x."""
+    n = t1 = t2 = x = tx = 0.0
+    for t in range(start, stop):
+        value = level[np.uint32(t)]
+        there, value = np.float64(value == value), np.float64(value) if value == value else 0.0
+        n, t1, t2, x, tx = n + there, t1 + there * t, t2 + there * t * t, x + value, tx + t * value
+    return n, t1, t2, x, tx
+
+
 @kernel
 def _find(levels: np.ndarray, spans: np.ndarray, measures: np.ndarray, periods: np.ndarray) -> None:
-    # Running sums at each cut: of 1, t, t squared, x, and t times x.
-    sums = np.zeros((5, BLOCKS + 1))
+    sums, cuts = np.zeros((5, BLOCKS + 1)), np.zeros(BLOCKS + 1, np.int64)
+    fits, steps = np.zeros(BLOCKS + 1), np.zeros(BLOCKS + 1)
     for entity in range(len(levels)):
-        first, last = spans[entity, 0], spans[entity, 3]
+        for block in range(BLOCKS + 1):
+            cuts[block] = spans[entity, 0] + (spans[entity, 3] - spans[entity, 0]) * block // BLOCKS
         for m in range(levels.shape[1]):
-            n = t1 = t2 = x = tx = count = total = 0.0
             for block in range(BLOCKS):
-                for t in range(
-                    first + (last - first) * block // BLOCKS, first + (last - first) * (block + 1) // BLOCKS
-                ):
-                    value = levels[entity, m, t]
-                    if value == value:
-                        n, t1, t2, x, tx = n + 1, t1 + t, t2 + t * t, x + value, tx + t * value
-                        if spans[entity, 1] <= t < spans[entity, 2]:
-                            count, total = count + 1, total + value
-                sums[0, block + 1], sums[1, block + 1], sums[2, block + 1] = n, t1, t2
-                sums[3, block + 1], sums[4, block + 1] = x, tx
+                added = _add_up(levels[entity, m], cuts[block], cuts[block + 1])
+                for kind in range(5):
+                    sums[kind, block + 1] = sums[kind, block] + added[kind]
+            n, (count, _, _, total, _) = sums[0, BLOCKS], _add_up(levels[entity, m], spans[entity, 1], spans[entity, 2])
             fade, growth, step = 0.0, 0.0, total * total * n / max(count * (n - count), 1.0)
             for i in range(1, BLOCKS):
-                start = first + (last - first) * i // BLOCKS
-                for j in range(i + 1, BLOCKS + 1):
+                start = cuts[i]
+                for j in range(1, BLOCKS + 1):  # Those before the start too: a loop of one length vectorises.
                     count, total = sums[0, j] - sums[0, i], sums[3, j] - sums[3, i]
-                    if count < 4 or count > n - 3:
-                        continue
                     times = sums[1, j] - sums[1, i]
                     rise, square = times - start * count, sums[2, j] - sums[2, i] - start * (2 * times - start * count)
-                    overlap = sums[4, j] - sums[4, i] - start * total
-                    fit = overlap * overlap / (square - rise * rise / n)
-                    step = max(step, total * total * n / (count * (n - count)))
-                    if fit > max(fade, growth):
-                        periods[entity, m, 0], periods[entity, m, 1] = start, first + (last - first) * j // BLOCKS
-                    fade, growth = (max(fade, fit), growth) if overlap < 0 else (fade, max(growth, fit))
+                    overlap, fitting = sums[4, j] - sums[4, i] - start * total, (count >= 4) & (count <= n - 3)
+                    fits[j] = overlap * abs(overlap) * n / (square * n - rise * rise) if fitting else 0.0
+                    steps[j] = total * total * n / (count * (n - count)) if fitting else 0.0
+                for j in range(i + 1, BLOCKS + 1):
+                    if abs(fits[j]) > max(fade, growth):
+                        periods[entity, m, 0], periods[entity, m, 1] = start, cuts[j]
+                    fade, growth, step = max(fade, -fits[j]), max(growth, fits[j]), max(step, steps[j])
             measures[entity, 0, m], measures[entity, 1, m] = np.sqrt(fade), np.sqrt(growth)
             measures[entity, 2, m] = (max(fade, growth) - step) / (step + 4)

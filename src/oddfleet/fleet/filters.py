@@ -34,16 +34,22 @@ def noise_of(series: np.ndarray) -> np.ndarray:
 
 def fast_part(series: np.ndarray, reach: int, rhythm: int) -> tuple[np.ndarray, np.ndarray]:
     """Quick movement, clipped and free of the short cycle; and that cycle, laid out over all steps."""
-    fast = series - local_mean(series, reach)
-    cycle = np.empty(series.shape, np.float32)
-    _take_cycle(_rows(fast), rhythm, _rows(cycle))
-    return fast, cycle
+    fast = local_mean(series, reach)
+    np.subtract(series, fast, out=fast)
+    return fast, take_cycle(fast, rhythm)
 
 
-def level_and_spread(series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For series in units of their noise: the level with lone spikes cut, and how much each step moved."""
-    level, spread = np.full((2, *series.shape), np.nan, np.float32)
-    _level_and_spread(_rows(series), _rows(level), _rows(spread))
+def take_cycle(fast: np.ndarray, rhythm: int) -> np.ndarray:
+    """Take the short cycle out of a float32 array in place, clip what is left, and return the cycle."""
+    cycle = np.empty(fast.shape, np.float32)
+    _take_cycle(fast.reshape(-1, fast.shape[-1], copy=False), rhythm, _rows(cycle))
+    return cycle
+
+
+def level_and_spread(series: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """In units of each series' noise: the level with lone spikes cut, and how much each step moved."""
+    level, spread = np.empty((2, *series.shape), np.float32)
+    _level_and_spread(_rows(series), noise.astype(np.float32).ravel(), _rows(level), _rows(spread))
     return level, spread
 
 
@@ -92,9 +98,8 @@ def _local_mean(rows: np.ndarray, reach: int, out: np.ndarray) -> None:
         total = count = 0.0
         for t in range(steps + reach):
             value = rows[row, t] if t < steps else np.nan
-            if value == value:
-                total += value
-                count += 1
+            total += value if value == value else 0.0
+            count += value == value
             sums[np.uint32(t + reach + 1)], counts[np.uint32(t + reach + 1)] = total, count
         ahead, counted = sums[width:], counts[width:]
         for t in range(steps):
@@ -149,21 +154,26 @@ def _take_cycle(rows: np.ndarray, rhythm: int, cycle: np.ndarray) -> None:
 
 
 @kernel
-def _level_and_spread(rows: np.ndarray, level: np.ndarray, spread: np.ndarray) -> None:
-    there = np.zeros(rows.shape[1], np.uint32)
+def _level_and_spread(rows: np.ndarray, noise: np.ndarray, level: np.ndarray, spread: np.ndarray) -> None:
+    steps = rows.shape[1]
+    earlier, later = np.zeros(steps, np.float32), np.zeros(steps, np.float32)
     for row in range(len(rows)):
-        values, count = rows[row], 0
-        for t in range(len(values)):
-            there[count] = t
-            count += values[t] == values[t]
-        for i in range(count):
-            now = values[there[i]]
-            before = values[there[i - 1 if i else min(1, count - 1)]]
-            after = values[there[min(i + 1, count - 1)]]
+        # The nearest values on either side. The first reading has the second as both, and the last itself as later.
+        values, before, after, most = rows[row], np.float32(np.nan), np.float32(np.nan), np.float32(3)
+        for t in range(steps):
+            back = np.uint32(steps - 1 - t)
+            earlier[t], later[back] = before, after
+            before = values[t] if values[t] == values[t] else before
+            after = values[back] if values[back] == values[back] else after
+        scale = np.float32(1) / noise[row]
+        for t in range(steps):
+            now = values[t] * scale
+            after = later[t] * scale if later[t] == later[t] else now
+            before = earlier[t] * scale if earlier[t] == earlier[t] else after
             middle = max(min(before, now), min(max(before, now), after))
-            level[row, there[i]] = middle + min(max(now - middle, -3.0), 3.0)
+            level[row, t] = middle + min(max(now - middle, -most), most) if now == now else now
             # The root of a Gaussian step is near Gaussian itself, with a standard deviation of 0.41.
-            spread[row, there[i]] = np.sqrt(abs(now - before)) / np.float32(0.45)
+            spread[row, t] = np.sqrt(abs(now - before)) * np.float32(1 / 0.45)
 
 
 @kernel(reorder=True)

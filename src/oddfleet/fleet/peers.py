@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddfleet.fleet.filters import fast_part, local_mean, mean_of, noise_of, overlaps
+from oddfleet.fleet.filters import fast_part, local_mean, mean_of, noise_of, overlaps, take_cycle
 from oddfleet.fleet.timeline import Timeline
 from oddfleet.parallel import map_chunks, map_threads
 
@@ -86,9 +86,13 @@ def find_groups(scaled: np.ndarray, floor: np.ndarray, timeline: Timeline) -> np
 
 def marks_of(departure: np.ndarray, timeline: Timeline) -> np.ndarray:
     """Departures from the fleet, with the slow part damped: every entity drifts a little, whatever its group."""
-    reach = timeline.reach(departure.shape[2])
-    slow = local_mean(departure, reach) - mean_of(departure)[..., None]
-    return fast_part(departure, reach, timeline.rhythm)[0] + SLOW_SAY * slow
+    slow = local_mean(departure, timeline.reach(departure.shape[2]))
+    marks = departure - slow
+    take_cycle(marks, timeline.rhythm)
+    slow -= mean_of(departure)[..., None]
+    slow *= SLOW_SAY
+    marks += slow
+    return marks
 
 
 def closest_groups(scaled: np.ndarray, floor: np.ndarray, course: Course, timeline: Timeline) -> np.ndarray:

@@ -51,9 +51,8 @@ def apply(model: FleetModel, course: Course, panel: Panel, since: int = 0) -> Sc
         raise ValueError("the course was found for another calendar")
     wording = Wording(model, panel.calendar)
     since //= model.observer.plan.timeline.stride
-    size = 2 * chunk_size(panel)
     return Scored.join(
-        map_chunks(lambda rows: _score(model, course, panel.take(rows), since, wording), len(panel), size)
+        map_chunks(lambda rows: _score(model, course, panel.take(rows), since, wording), len(panel), chunk_size(panel))
     )
 
 

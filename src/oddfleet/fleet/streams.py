@@ -37,7 +37,7 @@ def stream_list(plan: SignalPlan) -> list[Stream]:
 def streams_of(baseline: Baseline, plan: SignalPlan) -> np.ndarray:
     """Entities x streams x steps, float32."""
     measured, rhythm = len(plan.additive) + len(plan.ratios), plan.timeline.rhythm
-    level, spread = level_and_spread(baseline.departure / baseline.noise[..., None])
+    level, spread = level_and_spread(baseline.departure, baseline.noise)
     reach = max(3, rhythm)
     quick = np.clip(level[:, :measured] - local_mean(level[:, :measured], reach), -2.5, 2.5)
     peers = baseline.expected[:, :measured] - baseline.cycle[:, :measured]

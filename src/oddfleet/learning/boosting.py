@@ -194,12 +194,20 @@ def _walk(
     odds: np.ndarray,
     parts: np.ndarray,
 ) -> None:
+    # A level of all trees at a time, so that no step waits for the one before it.
+    node = np.zeros(len(feature), np.uint32)
     for row in range(len(features)):
         for tree in range(len(feature)):
-            at = 0
-            while at < feature.shape[1]:
-                column = feature[tree, at]
-                child = 2 * at + 1 + (features[row, column] > threshold[tree, at])
+            node[tree] = 0
+        reached = 0
+        while reached < feature.shape[1]:
+            for tree in range(len(feature)):
+                at = node[tree]
+                column = np.uint32(feature[tree, at])
+                node[tree] = child = np.uint32(2 * at + 1 + (features[row, column] > threshold[tree, at]))
                 parts[row, column] += value[tree, child] - value[tree, at]
-                at = child
-            odds[row] += value[tree, at]
+            reached = 2 * reached + 1
+        total = 0.0
+        for tree in range(len(feature)):
+            total += value[tree, node[tree]]
+        odds[row] = total
