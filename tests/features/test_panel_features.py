@@ -27,14 +27,14 @@ def first_entity(panel, *custom):
 
 
 def test_only_amounts_are_divided_and_not_too_many():
-    assert ratio_pairs(PANEL.channels, PANEL.additive) == [(0, 1, "revenue per receipts")]
+    assert ratio_pairs(PANEL.channels, PANEL.additive) == [(0, 1, "revenue per receipt")]
     assert [top for top, _, _ in ratio_pairs(list("abcdefghij"), [True] * 10)] == [0] * MOST_RATIOS
     assert ratio_pairs(["a", "b", "a per b"], [True, True, False]) == []
 
 
 def test_channels_ratios_and_custom_features():
     found = first_entity(PANEL, LAST)
-    assert (found["revenue per receipts: mean"], found["revenue per receipts: last"]) == (20, 30)
+    assert (found["revenue per receipt: mean"], found["revenue per receipt: last"]) == (20, 30)
     assert (found["revenue: idle_count"], found["revenue: absent_count"]) == (1, 1)
     assert panel_features(PANEL, [LAST])[2].count("endings") == 4
 

@@ -117,7 +117,7 @@ def test_skimming_is_told_from_fewer_customers():
     revenue[4, 60:100] = (revenue[4, 60:100] * 0.75).round(2)
     top = ranked(panel_of(np.stack([revenue, receipts], axis=1))).row(0, named=True)
     assert (top["entity"], top["start"], top["end"]) == (name(4), day(60), day(99))
-    assert "revenue per receipts 2" in top["reason"] and top["reason"].endswith("receipts as usual")
+    assert "revenue per receipt 2" in top["reason"] and top["reason"].endswith("receipts as usual")
 
 
 def test_meters_whose_hours_moved_or_went_flat():

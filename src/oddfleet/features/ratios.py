@@ -1,5 +1,6 @@
 """Ratios of channels, and the features of a whole panel."""
 
+import re
 from collections.abc import Sequence
 from itertools import combinations, islice
 
@@ -10,6 +11,7 @@ from oddfleet.features.custom import CustomFeature, catalogue_with, custom_featu
 from oddfleet.features.hypothesis import hypothesis_features, peers_reported
 
 MOST_RATIOS = 6
+_PLURAL = re.compile(r"(?<=[A-Za-z]{2}[b-df-hj-np-rtv-z])s$")
 
 
 def ratio_pairs(channels: Sequence[str], additive: Sequence[bool]) -> list[tuple[int, int, str]]:
@@ -18,7 +20,9 @@ def ratio_pairs(channels: Sequence[str], additive: Sequence[bool]) -> list[tuple
     Only channels that add up are divided: revenue per receipt means something, revenue per cash share does not.
     """
     amounts = [index for index, adds_up in enumerate(additive) if adds_up]
-    pairs = ((top, bottom, f"{channels[top]} per {channels[bottom]}") for top, bottom in combinations(amounts, 2))
+    units = [_PLURAL.sub("", name) for name in channels]
+    units = [unit if units.count(unit) == 1 else name for unit, name in zip(units, channels, strict=True)]
+    pairs = ((top, bottom, f"{channels[top]} per {units[bottom]}") for top, bottom in combinations(amounts, 2))
     return list(islice((pair for pair in pairs if pair[2] not in channels), MOST_RATIOS))
 
 
