@@ -11,7 +11,7 @@ from oddfleet.features import CATALOGUE, CustomFeature
 
 READINGS = pl.DataFrame(
     [
-        (till, date(2024, 1, 1) + timedelta(day), size * (day + 0.5))
+        (till, date(2024, 1, 1) + timedelta(day), size * (day * 7 % 20 + 0.5))
         for till, size in (("a", 0), ("b", 2))
         for day in range(20)
     ],

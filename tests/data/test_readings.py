@@ -100,6 +100,55 @@ def test_receipt_lines_in_other_guises():
         read(frame.with_columns(pl.col("how").str.len_chars() + pl.col("r") % 2), **LINES)
 
 
+def test_lines_that_two_exports_spell_differently_count_once(tmp_path):
+    frame, day = lines(), pl.col("at").dt.day()
+    early, late = (part.with_row_index("No") for part in (frame.filter(day <= 12), frame.filter(day >= 9)))
+    early.with_columns(status=pl.lit("open")).write_csv(tmp_path / "a.csv", float_precision=2)
+    late.with_columns(status=pl.lit("posted")).write_csv(tmp_path / "b.csv", separator=";", decimal_comma=True)
+    assert_same(read(tmp_path, **LINES), read(frame, **LINES))
+    pasted = pl.concat([frame.filter(pl.col("at") < dt.datetime(2024, 1, 12, 14)), frame.filter(day >= 9)])
+    assert_same(read(pasted, **LINES), read(frame, **LINES))
+
+
+def test_lines_of_different_departments_all_count():
+    frame = lines().with_columns(dept=pl.int_range(pl.len()) % 2)
+    assert_same(read(frame.partition_by("dept"), id="till", **LINES), read(frame, id="till", **LINES))
+
+
+def test_other_amounts_on_a_line_are_not_its_revenue():
+    frame, amount = lines(), pl.col("p") * pl.col("q")
+    for other in ({"VAT amount": amount * 0.19}, {"Total": amount.sum().over("r")}):
+        named = frame.with_columns(**other).rename({"p": "Price", "q": "Qty", "r": "Receipt", "how": "Payment"})
+        assert_same(read(named), read(frame, **LINES))
+
+
+def test_a_receipt_with_its_particulars_on_the_first_line():
+    frame = lines().sort("r").with_columns(pl.col("at").dt.truncate("1m"))
+    once = frame.with_columns(pl.when(pl.col("r").is_first_distinct()).then(pl.col("till", "at", "how")))
+    assert_same(read(once, id="till", **LINES), read(frame, **LINES))
+
+
+def test_restated_figures_are_not_added_up():
+    frame = tills()
+    rounded = frame.filter(pl.col("date") < dt.date(2024, 2, 1)).with_columns(pl.col("revenue").floor())
+    assert_same(read([rounded, frame]), read(frame))
+    assert_same(read(pl.concat([frame, rounded])), read(frame))
+
+
+def test_files_that_disagree_throughout_ask_what_is_meant(tmp_path):
+    for number in range(3):
+        tills(seed=number).write_csv(tmp_path / f"shop{number}.csv")
+    with pytest.raises(InputError, match="--repeats sum.*'file name'"):
+        read(tmp_path)
+    assert len(read(tmp_path, id="file name,till")) == 18
+
+
+def test_a_second_shift_adds_to_its_day():
+    frame = tills().drop("receipts").with_columns(shift=1)
+    panel = read(pl.concat([frame, frame[3].with_columns(revenue=100.0, shift=2)]))
+    assert panel.channels == ("revenue",) and panel.values[0, 0, 3] == frame["revenue"][3] + 100
+
+
 def test_several_possible_ids_are_asked_about():
     frame = lines().with_columns(item=pl.format("item {}", pl.int_range(pl.len()) % 40)).rename({"till": "land"})
     with pytest.raises(InputError, match="which column is the entity: .*'item', 'land'.*--id"):
@@ -148,6 +197,8 @@ def test_dials_are_differenced_across_rollovers_resets_and_misreadings():
     panel = read(frame)
     np.testing.assert_array_equal(panel.values[:, 0], usage)
     assert noted(panel, "running total", "fell 3 times")
+    assert noted(panel, "1 difference across gaps")
+    assert_same(read(frame.rename({"kwh": "Current reading"})), panel)
     assert np.nanmax(read(frame, cumulative="none").values) > 9000
 
 

@@ -51,6 +51,10 @@ def workbook(path, **sheets):
         ("n,v\nx,1\ny,2\nTotal,3\n", {"n": ["x", "y"], "v": [1, 2]}),
         ("n,v\nEsso,1\nShell,2\nTotal,9\n", {"n": ["Esso", "Shell", "Total"], "v": [1, 2, 9]}),
         ("id,v\nA1,n/a\n2,5\n3,6\n4,7\n", {"id": ["A1", "2", "3", "4"], "v": [None, 5, 6, 7]}),
+        ("id,v\nA1,-\n2,5\n3,6\n4,7\n", {"id": ["A1", "2", "3", "4"], "v": [None, 5, 6, 7]}),
+        ('"a,b,c"\n"x,1,2"\n"y,3,4"\n', {"a": ["x", "y"], "b": [1, 3], "c": [2, 4]}),
+        ('{"meta": {"n": 2}, "data": [{"v": 1}, {"v": 5}]}', {"v": [1, 5]}),
+        ("room,sales\nR12,R 1.50\nR13,R 20\n", {"room": ["R12", "R13"], "sales": [1.5, 20]}),
         ("a,b,c\n1,2,3\n4,5\n", {"a": [1, 4], "b": [2, 5], "c": [3, None]}),
         ("a,b,c\nx,?,3\ny,2,4\nz,5,6\n", {"a": ["x", "y", "z"], "b": [None, 2, 5], "c": [3, 4, 6]}),
         ("^a.*$,*\n1,5\n2,7\n", {"(^a.*$)": [1, 2], "(*)": [5, 7]}),
@@ -103,10 +107,13 @@ def test_options_settle_what_is_ambiguous(tmp_path):
     assert frame.row(1) == (dt.date(2024, 3, 1), 2345)
 
 
-def test_a_late_accent_decides_the_encoding(tmp_path):
-    path = saved(tmp_path, "name,v\n" + "plain,1\n" * 40_000 + "Bäckerei Müller,2\n", encoding="cp1252")
-    table = read_table(path)
-    assert table.frame["name"][-1] == "Bäckerei Müller" and noted(table, "--encoding")
+def test_a_guessed_encoding_is_printed_and_can_be_overridden(tmp_path):
+    plain = "name,v\n" + "plain,1\n" * 40_000
+    assert not read_table(saved(tmp_path, plain)).notes
+    assert read_table(saved(tmp_path, plain + "Müller,2\n")).frame["name"][-1] == "Müller"
+    path = saved(tmp_path, plain + "Müller,2\n", encoding="cp1252")
+    assert noted(read_table(path), "--encoding")
+    assert read_table(path, FileOptions(encoding="cp1252")).frame["name"][-1] == "Müller"
     with pytest.raises(InputError, match="line 40,002 .*--encoding"):
         read_table(path, FileOptions(encoding="utf-8"))
 

@@ -105,7 +105,7 @@ def find_additive(
         return additive
 
     def weight(name: str) -> tuple[bool, bool, bool]:
-        return not additive[name], name not in words.AMOUNT, name in words.COUNT
+        return not additive[name], not words.is_amount(name), name in words.COUNT or name in words.ASIDE
 
     def size(name: str) -> float:
         return float(typed[name].cast(pl.Float64).abs().quantile(0.75) or 0) * (-1 if additive[name] else 1)
@@ -144,6 +144,9 @@ def _why_no_channel(sample: pl.DataFrame, whole: pl.Series) -> str | None:
     if whole.dtype == pl.Boolean:
         return _SWITCH
     if not _is_numeric(whole):
+        units = as_text(sample[name]).str.strip_chars().str.to_lowercase().drop_nulls().unique().sort()
+        if len(units) > 1 and units.str.contains(r"^[kmg]?wh$").all():
+            raise InputError(f"column {quoted(name)} shows that readings change unit ({listed(units)}); convert them")
         return "not numbers"
     column = sample[name].drop_nulls()
     numbers = column.cast(pl.Float64, strict=False)
@@ -151,10 +154,11 @@ def _why_no_channel(sample: pl.DataFrame, whole: pl.Series) -> str | None:
     measured = words.is_measure(name) or (name in words.COUNT and not words.folded(name).endswith(" id"))
     named = words.folded(name).split()
     coded = words.ENTITY.is_all_of(name) or (named and named[-1] in words.CODE) or words.RECEIPT.is_all_of(name)
+    coded = coded or words.SHIFT.is_all_of(name)
     if coded and not measured and (numbers % 1 == 0).all():
         return _CODE
     unnamed = UNNAMED.fullmatch(name) or words.folded(name) in ("index", "unnamed 0", "row", "index level 0")
-    if integral and unnamed and numbers.n_unique() == len(numbers):
+    if integral and (unnamed or (name in words.CODE and not measured)) and numbers.n_unique() == len(numbers):
         return "row numbers"
     if len(column) and integral and numbers.is_in([0.0, 1.0]).all() and not measured and whole.n_unique() <= 3:
         return _SWITCH

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from oddfleet.data.notes import quoted
+from oddfleet.data.notes import counted, quoted
 from oddfleet.data.words import plain
 from oddfleet.errors import InputError
 
@@ -27,28 +27,57 @@ _MONTHS = (
     "november novembre noviembre novembro listopad listopada kasım ноябрь ноября",
     "december dezember décembre diciembre dezembro dicembre grudzień grudnia aralık декабрь декабря",
 )
-_FILLER = re.compile(
-    r"st|nd|rd|th|of|at|de|del|er|m|г|года|[年月日]|(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
-    r"|mo|di|mi|do|fr|sa|so|\w+tag|mittwoch|пн|вт|ср|чт|пт|сб|вс|" + plain("년|월|일")
+_WEEKDAYS = (
+    "monday tuesday wednesday thursday friday saturday sunday montag dienstag mittwoch donnerstag freitag samstag "
+    "sonntag lundi mardi mercredi jeudi vendredi samedi dimanche lunes martes miércoles jueves viernes sábado domingo "
+    "segunda terça quarta quinta sexta lunedì martedì mercoledì giovedì venerdì sabato domenica maandag dinsdag "
+    "woensdag donderdag vrijdag zaterdag zondag понедельник вторник среда четверг пятница суббота воскресенье "
+    "пн вт ср чт пт сб вс"
 )
+_DAY_NAMES = "|".join(sorted({name[:length] for name in plain(_WEEKDAYS).split() for length in (2, 3, 4, 5, 20)}))
+_WEEKDAY = rf"^(?:{_DAY_NAMES})(?:-feira)?[.,\s]+|[,\s]+(?:{_DAY_NAMES})\.?$|\s*(?:\(\D{{1,4}}\)|星期.|周.)$"
+_FILLER = re.compile(r"st|nd|rd|th|of|at|de|del|er|m|г|года|[年月日]|" + plain("년|월|일"))
+_BUDDHIST_YEARS, _BUDDHIST_LEAD = range(2530, 2600), 543
 
 Readings = dict[str, date | None]
 
 
-def read_dates(texts: Sequence[str], order: str | None, name: str) -> tuple[list[date | None], str | None]:
-    """Each text's date or None, and the order used if any date depended on it."""
+def read_dates(
+    texts: Sequence[str], order: str | None, name: str
+) -> tuple[list[date | None], str | None, tuple[str, ...]]:
+    """Each text's date or None, the order used if any date depended on it, and notes."""
     readings = [possible_dates(text) for text in texts]
     open_ones = {text: dates for text, dates in zip(texts, readings, strict=True) if dates and "" not in dates}
     used = _settle_order(open_ones, order, name) if open_ones else None
-    return [dates.get("") or dates.get(used or "") for dates in readings], used
+    days = [dates.get("") or dates.get(used or "") for dates in readings]
+    fixed = {day for dates in readings if (day := dates.get(""))}
+    swaps = _swapped_back(fixed, {day for dates in open_ones.values() if (day := dates.get(used or ""))})
+    if not swaps:
+        return days, used, ()
+    note = (
+        f"Swapped day and month back in {counted(len(swaps), 'date')} of {quoted(name)}, which a spreadsheet had "
+        f"misread while it left the others as text: {max(swaps)} is {swaps[max(swaps)]}."
+    )
+    return [day and swaps.get(day, day) for day in days], used, (note,)
+
+
+def _swapped_back(fixed: set[date], written: set[date]) -> dict[date, date]:
+    """A spreadsheet set to the other order turns days 1 to 12 into wrong dates, and leaves later days as text."""
+    if len(fixed) < 3 or not written or any(day.day > 12 for day in fixed) or any(day.day <= 12 for day in written):
+        return {}
+    swaps = {day: date(day.year, day.day, day.month) for day in fixed}
+    before, after = (max(days) - min(days) for days in (fixed | written, {*swaps.values(), *written}))
+    return {day: back for day, back in swaps.items() if day != back} if after <= before else {}
 
 
 def possible_dates(text: str) -> Readings:
     """The date under each order that gives one; under the key "" if it is written so that order cannot matter."""
-    try:
-        return {order: day for order, day in _readings(plain(text[:60]).strip()).items() if day}
+    text = plain(text[:60]).strip()
+    try:  # As it stands first: "mar" is a month, and also Tuesday.
+        readings = _readings(text) or _readings(re.sub(_WEEKDAY, "", text))
     except ValueError:
         return {}
+    return {order: day for order, day in readings.items() if day}
 
 
 def _readings(text: str) -> Readings:
@@ -91,6 +120,7 @@ def _day(year: str, month: str, day: str) -> date | None:
     if len(year) not in (2, 4) or len(month) > 2 or len(day) > 2:
         return None
     century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
+    century -= _BUDDHIST_LEAD * (int(year) in _BUDDHIST_YEARS)
     try:
         return date(century + int(year), int(month), int(day))
     except ValueError:

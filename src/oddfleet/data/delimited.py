@@ -5,8 +5,8 @@ import math
 import re
 from collections import Counter
 from contextlib import suppress
-from io import BytesIO, StringIO
-from itertools import islice
+from dataclasses import replace
+from io import StringIO
 
 import polars as pl
 
@@ -26,24 +26,20 @@ _PADDED = "\x1fpadded"
 _YEAR_1000 = -354_285
 _SEPARATORS = "\t;|,"
 _ONE_COLUMN = r"[^\W\d][^,;|\t\n]*(?:\n-?\d+(?:,\d+)?)+\n*"
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "gb18030", "cp932", "cp949"),
-)
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+_ENCODINGS = (*_UNICODE, "cp1251", "cp1252", "gb18030", "cp932", "cp949")
 
 
-def to_utf8(content: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
-    if encoding is None and content.isascii() and b"\0" not in content[:200]:
-        return content, []
-    notes = []
+def to_utf8(content: bytes, given: str | None) -> tuple[bytes, list[str]]:
+    import chardet
+
+    whole = len(content) + 1  # The first accent may come late.
+    encoding = (
+        given or chardet.detect(content, max_bytes=whole, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+    )
     if encoding is None:
-        import chardet
-
-        encoding = chardet.detect(_telling(content), include_encodings=_ENCODINGS, compat_names=False)["encoding"]
-        if encoding is None:
-            raise InputError("not a table: give CSV, Excel, Parquet or JSON, or name its --encoding")
-        if not encoding.startswith("utf-8"):
-            notes.append(f"Read the text as {encoding}; --encoding overrides that.")
+        raise InputError("not a table: give CSV, Excel, Parquet or JSON, or name its --encoding")
+    notes = [] if given or encoding in _UNICODE else [f"Read the text as {encoding}; --encoding overrides that."]
     try:
         return content.decode(encoding).removeprefix("\ufeff").encode(), notes
     except LookupError as error:
@@ -53,15 +49,6 @@ def to_utf8(content: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
         raise InputError(f"line {line:,} is not {encoding} text; give the file's --encoding") from error
 
 
-def _telling(content: bytes) -> bytes:
-    """The cells that are not ASCII. Digits say nothing about an encoding, and the first accent may come late."""
-    if b"\0" in content[:200]:
-        return content[:4096]
-    lines = islice((line for line in BytesIO(content) if not line.isascii()), 2000)
-    cells = (cell for line in lines for cell in re.split(rb"[,;\t\r\n]", line) if not cell.isascii())
-    return b" ".join({cell.translate(None, b'0123456789 "'): cell for cell in cells}.values())
-
-
 def read_delimited(content: bytes, options: FileOptions) -> Cells:
     """Read UTF-8 text."""
     if b"\r" in content:
@@ -69,6 +56,18 @@ def read_delimited(content: bytes, options: FileOptions) -> Cells:
     head = _head(content)
     separator = options.separator or _find_separator(head)
     return to_cells(_split(content, head, separator), options, separator)
+
+
+def split_again(cells: Cells, options: FileOptions) -> Cells:
+    """A spreadsheet that expected another separator puts each whole line in one cell, and saves it so."""
+    if cells.frame.dtypes != [pl.String] or options.separator:
+        return cells
+    lines = cells.frame.to_series()
+    marks = [mark for mark in _SEPARATORS if lines.name.count(mark) > 1]
+    if not any(lines.head(HEAD_ROWS).str.contains(mark, literal=True).all() for mark in marks):
+        return cells
+    split = read_delimited(f"{lines.name}\n{lines.str.join(chr(10)).item()}".encode(), replace(options, header=None))
+    return replace(split, notes=(*cells.notes, *split.notes))
 
 
 def read_large(source: Source, options: FileOptions) -> Cells | None:

@@ -111,7 +111,9 @@ def _differenced(column: pl.Series, places: Places, layout: Layout, notes: list[
     rows = rows[np.argsort(combined(places.entity[rows], places.when[rows], len(places.ticks)), kind="stable")]
     steps, fell = increments(places.entity[rows], dial[rows])
     # What was added over a gap belongs to no one step.
-    steps[1:][np.diff((layout.reading_step or layout.step).slots(places.ticks)[places.when[rows]]) > 1] = np.nan
+    slots = (layout.reading_step or layout.step).slots(places.ticks)[places.when[rows]]
+    late = np.flatnonzero((np.diff(slots) > 1) & ~np.isnan(steps[1:])) + 1
+    steps[late] = np.nan
     note = f"{quoted(column.name)} is a running total, so its differences are used; see --cumulative."
     if len(fell):
         row = rows[fell[0]]
@@ -119,6 +121,9 @@ def _differenced(column: pl.Series, places: Places, layout: Layout, notes: list[
             f"{quoted(places.ids[int(places.entity[row])])} from {dial[rows[fell[0] - 1]]:.12g} to {dial[row]:.12g}"
         )
         note += f" It fell {counted(len(fell), 'time')} (resets, rollovers or misreadings), such as {example}."
+    if len(late):
+        example = quoted(places.ids[int(places.entity[rows[late[0]]])])
+        note += f" Took {counted(len(late), 'difference')} across gaps as absent, such as one of {example}."
     notes.append(note)
     result = np.full(len(dial), np.nan)
     result[rows] = steps

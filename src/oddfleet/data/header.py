@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 import polars as pl
 
@@ -45,17 +45,8 @@ def find_header(grid: pl.DataFrame, options: FileOptions) -> Header:
     rows = [flat.gather_every(head.height, row).to_list() for row in range(head.height)]
     place, first = (given - 1, given) if given is not None else _find_rows(flat, head.height, rows)
     names = rows[place] if place >= 0 and rows else [""] * grid.width
-    if (
-        place > 0
-        and len(set(filter(None, names))) < len(list(filter(None, names)))
-        and sum(map(bool, rows[place - 1])) > 1
-    ):
-        groups: list[str] = list(accumulate(rows[place - 1], lambda before, group: group or before))
-        repeats = Counter(names)
-        names = [
-            f"{group} {name}".strip() if name and repeats[name] > 1 else name
-            for group, name in zip(groups, names, strict=True)
-        ]
+    if place > 0 and sum(map(bool, rows[place - 1])) > 1:
+        names = _with_row_above(names, rows[place - 1])
     skipped = [row for number, row in enumerate(rows[:first]) if number != place and any(row)]
     notes = (
         [f"Skipped {counted(len(skipped), 'row')} of titles or units, such as {shown_row(skipped[0])}."]
@@ -66,6 +57,16 @@ def find_header(grid: pl.DataFrame, options: FileOptions) -> Header:
         notes.append("No row names the columns, so they are 'column 1' and so on; --header overrides that.")
     named_width = max((number for number, name in enumerate(names, 1) if name), default=0)
     return Header(distinct_names(names), first, tuple(notes), named_width)
+
+
+def _with_row_above(names: list[str], upper: list[str]) -> list[str]:
+    """Merged cells: a name merged downwards is in the upper row, and a group's name is over its first column."""
+    groups = pl.Series(upper).replace("", None).forward_fill().fill_null("")
+    repeats = Counter(names)
+    return [
+        f"{group} {name}".strip() if name and repeats[name] > 1 else name or above
+        for above, group, name in zip(upper, groups, names, strict=True)
+    ]
 
 
 def distinct_names(names: list[str]) -> list[str]:
@@ -150,8 +151,10 @@ def _counts_up(row: list[str]) -> bool:
 
 def _are_units(row: list[str]) -> bool:
     cells = [cell for cell in row if cell]
+    absent = pl.Series(cells, dtype=pl.String).str.contains(NO_VALUE)
+    cells = [cell for cell, is_absent in zip(cells, absent, strict=True) if not is_absent]
     units = sum(cell in words.UNIT or cell[0] in "([" or not words.folded(cell) for cell in cells)
-    return units >= len(cells) / 2 or (len(cells) < len(row) and units > 0)
+    return units > 0 and (units >= len(cells) / 2 or not all(row))
 
 
 def _is_above_names(upper: list[str], lower: list[str]) -> bool:

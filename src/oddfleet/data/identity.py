@@ -81,7 +81,8 @@ def _best_key(candidates: list[_Candidate], when: np.ndarray, moments: int) -> s
         alone, full = pairs / size, pairs / (one.count * moments)
         named = one.textual or one.hinted
         clashes_by_chance = size * (size / moments - 1) / (2 * one.count)
-        perfect = alone >= 0.999 and (named or clashes_by_chance >= 10)
+        recurs = full >= 0.3 or pairs >= 2.5 * one.count  # Unlike a row's own number.
+        perfect = alone >= 0.999 and recurs and (named or clashes_by_chance >= 10)
         nearly = alone >= (0.75 if one.count > 3 else 0.95) and full >= (0.3 if named else 0.6)
         finer = any(other.name in words.ENTITY and other.count > one.count for other in candidates)
         if one.count > 1 and (perfect or (nearly and (one.hinted or not finer))):

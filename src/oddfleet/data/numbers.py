@@ -6,6 +6,7 @@ from itertools import islice
 
 import polars as pl
 
+from oddfleet.data import words
 from oddfleet.data.distinct import distinct, share, spread
 from oddfleet.data.notes import counted, listed, quoted
 from oddfleet.data.options import FileOptions
@@ -16,7 +17,7 @@ PLAIN_WHOLE = r"^(?:0|-?[1-9][0-9]{0,14})$"
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|(?:EUR|USD|GBP|CHF|RUB|CNY|RMB|JPY|INR|BRL|PLN|SEK|NOK|DKK|CZK|CAD|AUD|Fr|kr|Rs)\.?)"
 _UNIT = rf"{_CURRENCY}|%|[kKMG]?Wh?|kwh|kg|m3|°[CF]?|元|円|zł|руб\.?|р\.| \p{{L}}[\p{{L}}\d/·*.]{{0,7}}"
 _CELL = (
-    rf"^(?<open>\()?(?<sign>[-+])? ?(?<before>{_CURRENCY})? ?(?<inner>[-(])?"
+    rf"^(?<open>\()?(?<sign>[-+])? ?(?<before>{_CURRENCY}|(?<letters>\p{{L}}{{1,3}}[./]{{0,2}}))? ?(?<inner>[-(])?"
     r"(?<digits>[0-9](?:[0-9.,' ]*[0-9])?\.?|[.,][0-9]+)(?:[eE](?<power>[-+]?[0-9]{1,3}))?"
     rf"(?<minus>-)?\)? ??(?<after>{_UNIT})?(?<last>-)?\)?$"
 )
@@ -25,6 +26,9 @@ _WITH_POINT = r"^(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:
 _WITH_COMMA = r"^(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?$"
 # Accountants' zero: a currency sign and a dash.
 _NOUGHT = r"^(\p{Sc}) *-$|^- *(\p{Sc})$"
+_NO_CENTS = r"(\d[.,])--?( ?\p{Sc})?$"
+# These change a number's size or sign, so a cell that has one is not in the unit of a cell that has none.
+_SCALING = r"(?i)^(?:k|m|mn|mio|mil|bn|tsd|тыс|млн|cr|dr|s|h)\.?$"
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
@@ -105,11 +109,15 @@ def with_decimal_point(text: pl.Series) -> pl.Series:
 
 def _split(text: pl.Series) -> pl.DataFrame:
     cleaned = pl.col("text").str.normalize("NFKC").str.replace_many(["−", "–", "’", "\0"], ["-", "-", "'", ""])
+    cleaned = cleaned.str.strip_chars().str.replace(r"""^'|^="(.*)"$""", "${1}")
     digits = pl.col("digits")
+    # Any letters may be a currency before an amount such as R 12.50; elsewhere they make a code such as R12.
+    priced = digits.str.contains(r"[.,]").any() & (text.name == "value" or words.is_measure(text.name))
     return (
         text.to_frame("text")
-        .with_columns(cleaned=cleaned.str.strip_chars().str.strip_prefix("'").str.replace(_NOUGHT, "${1}0${2}"))
+        .with_columns(cleaned=cleaned.str.replace(_NOUGHT, "${1}0${2}").str.replace(_NO_CENTS, "${1}00${2}"))
         .with_columns(pl.col("cleaned").str.extract_groups(_CELL).struct.unnest())
+        .with_columns(digits=pl.when(pl.col("letters").is_null() | priced).then(digits))
         .with_columns(
             missing=pl.col("cleaned").str.contains(NO_VALUE).fill_null(True),
             point=digits.str.contains(_WITH_POINT).fill_null(False),
@@ -133,6 +141,9 @@ def _read_written(column: pl.Series, decimal: str | None, hint: str | None, leas
     if not valid.any() or share(valid.filter(~missing)) < least:
         return None
     units = cells.filter("valid")["unit"].drop_nulls().unique().sort()
+    bare = cells.filter(pl.col("valid") & pl.col("unit").is_null() & pl.col("digits").str.contains("[1-9]"))
+    if len(bare) and units.str.contains(_SCALING).any():
+        units = units.append(pl.Series(["none"]))
     if units.str.to_lowercase().n_unique() > 1:
         if least >= 0.9:
             return None
@@ -168,6 +179,9 @@ def _settle_mark(cells: pl.DataFrame, hint: str | None, name: str) -> str:
             return "," if written == "." else "."
         if hint in (".", ","):
             return hint
+        # Only fuel is priced in thousandths.
+        if cells["unit"].str.contains(r"\p{Sc}").any() and either.str.contains(r"^\d\d").any():
+            return "," if written == "." else "."
         if hint == "usual" and written == ".":
             return "."
     raise InputError(

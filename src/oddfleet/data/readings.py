@@ -22,13 +22,15 @@ from oddfleet.data.options import ReadOptions
 from oddfleet.data.panel import Panel
 from oddfleet.data.receipts import line_columns, roll_up
 from oddfleet.data.repeats import has_repeats, settle_repeats, without_copies
-from oddfleet.data.rows import Rows, numbers_of, own_columns, to_rows, without_totals
+from oddfleet.data.rows import Rows, numbers_of, own_columns, to_rows
 from oddfleet.data.settling import describe, settle_layout
 from oddfleet.data.shape import find_shape
 from oddfleet.data.sites import Known, join_attributes, own_attributes, read_sites
 from oddfleet.data.span import calendar_between, find_calendar, first_slot, without_partial_ends
 from oddfleet.data.table import Table, read_cells
+from oddfleet.data.text import nulled
 from oddfleet.data.times import to_ticks
+from oddfleet.data.totals import without_totals
 from oddfleet.errors import InputError
 
 __all__ = [
@@ -42,6 +44,8 @@ __all__ = [
     "read_readings",
     "to_panel",
 ]
+
+_PLACEHOLDERS = (-999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99_999, -999_999)
 
 
 @dataclass(frozen=True)
@@ -170,7 +174,7 @@ def _to_readings(rows: Rows, layout: Layout, table: Table, notes: list[str]) -> 
         raise InputError("the times are not of the kind that the earlier readings had; give files of one kind")
     repeated = has_repeats(frame)
     if repeated and layout.repeats == "sum":
-        frame = without_copies(frame, notes)
+        frame = without_copies(frame, layout, notes)
     if layout.lines:
         frame = roll_up(frame, layout, notes)
     else:
@@ -183,6 +187,7 @@ def _to_readings(rows: Rows, layout: Layout, table: Table, notes: list[str]) -> 
             numbers_of(frame[source] if source in frame or absent is None else absent, layout.shape, notes).alias(name)
             for name, source in zip(layout.channels, layout.sources, strict=True)
         ]
+        channels = [_without_placeholder(column, notes) for column in channels]
         frame = frame.select(name for name in (ENTITY, TIME, PART, OFFSET) if name in frame).with_columns(channels)
         frame = settle_repeats(frame, layout, notes) if repeated else frame
         _note_absent(frame, layout, notes)
@@ -198,6 +203,18 @@ def _to_readings(rows: Rows, layout: Layout, table: Table, notes: list[str]) -> 
     return Readings(
         frame.rename({ENTITY: "entity", TIME: "time"}), layout, attributes, notes=tuple(notes), name=table.name
     )
+
+
+def _without_placeholder(column: pl.Series, notes: list[str]) -> pl.Series:
+    """Loggers write -9999 where they have no reading."""
+    low = column.min()
+    if low not in _PLACEHOLDERS or (marked := column == low).sum() < (column < 0).sum():
+        return column
+    notes.append(
+        f"Took {counted(int(marked.sum()), 'cell')} of {quoted(column.name)} as absent: {low!s}, where no other "
+        "reading is negative."
+    )
+    return nulled(column, marked)
 
 
 def _note_absent(frame: pl.DataFrame, layout: Layout, notes: list[str]) -> None:

@@ -1,11 +1,14 @@
 """Receipt lines, rolled up to revenue, receipts, cash share and mean price."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from oddfleet.data import words
-from oddfleet.data.distinct import combined, distinct, ordered_sums
-from oddfleet.data.layout import ENTITY, TIME, Layout, Lines
+from oddfleet.data.distinct import combined, distinct, ordered_sums, share
+from oddfleet.data.ids import clean_ids, loose_ids
+from oddfleet.data.layout import ENTITY, TIME, Layout, Lines, Shape
 from oddfleet.data.notes import counted, listed, quoted
 from oddfleet.data.options import ReadOptions
 from oddfleet.data.rows import numbers_of, own_columns
@@ -22,7 +25,9 @@ _ROLES = {
 }
 
 
-def find_lines(frame: pl.DataFrame, options: ReadOptions, finer: bool) -> Lines | None:
+def find_lines(
+    frame: pl.DataFrame, sample: pl.DataFrame, shape: Shape, options: ReadOptions, finer: bool
+) -> Lines | None:
     """The columns of receipt lines: those that the options name, and others by their names.
 
     With no option, rows are receipt lines only if they are `finer` than a reading and the names leave no doubt.
@@ -34,10 +39,15 @@ def find_lines(frame: pl.DataFrame, options: ReadOptions, finer: bool) -> Lines 
     found: dict[str, str] = dict(given)
     for role, kind in _ROLES.items():
         fitting = [name for name in columns if name in kind and name not in found.values() and name not in words.TIME]
+        if role == "amount":
+            fitting = list(filter(words.is_amount, fitting))
         if role == "receipt":
             fitting = [name for name in fitting if name in words.CODE or kind.is_all_of(name)]
         if len(fitting) == 1 and role not in given and not (role == "amount" and "price" in given):
             found[role] = fitting[0]
+    guessed = "amount" not in given and {"amount", "price", "quantity"} <= set(found)
+    if guessed and (finer or given or "receipt" in found) and not _is_line_amount(sample, found, shape):
+        del found["amount"]
     if options.values and "amount" not in given and "price" not in given:
         found["amount"] = words.find_columns(columns, options.values, "--values")[0]
     plain = {"price", "quantity"} <= set(found) or {"amount", "receipt"} <= set(found)
@@ -56,6 +66,23 @@ def find_lines(frame: pl.DataFrame, options: ReadOptions, finer: bool) -> Lines 
         raise InputError(f"--refund must be COLUMN=VALUE, such as type=return, not {quoted(options.refund)}")
     refund = (words.find_column(columns, column, "--refund"), value.strip().lower()) if sign else ()
     return Lines(**found, cash=cash, refund=refund)
+
+
+def _is_line_amount(sample: pl.DataFrame, found: dict[str, str], shape: Shape) -> bool:
+    """Is it about price x quantity, give or take tax and discounts? It might be the whole receipt's total."""
+    amount, price, quantity = (
+        numbers_of(sample[found[role]], replace(shape, decimal_hint=shape.decimal_hint or "."), []).cast(pl.Float64)
+        for role in ("amount", "price", "quantity")
+    )
+    return share((amount / price / quantity).fill_nan(None).abs().is_between(0.5, 1.3)) >= 0.8
+
+
+def line_keys(frame: pl.DataFrame, layout: Layout) -> list[pl.Series]:
+    """What makes a line the same one in another export, however that spells it."""
+    lines = layout.lines or Lines()
+    numeric = (lines.amount, lines.price, lines.quantity) if layout.lines else layout.sources
+    numbers = [numbers_of(frame[name], layout.shape, []).cast(pl.Float64) for name in numeric if name and name in frame]
+    return numbers + [loose_ids(clean_ids(frame[name])) for name in (lines.receipt, lines.payment) if name]
 
 
 def line_columns(lines: Lines) -> list[str]:

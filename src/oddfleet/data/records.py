@@ -61,8 +61,9 @@ def read_json(content: bytes) -> Cells:
             frame = pl.read_json(content, infer_schema_length=None)
     except (pl.exceptions.PolarsError, TypeError, RuntimeError) as error:
         frame = _read_json_slowly(content, lines, error)
-    if frame.shape == (1, 1) and frame.dtypes[0] == pl.List and frame.dtypes[0].inner == pl.Struct:  # type: ignore[attr-defined]
-        frame = frame.to_series()[0].struct.unnest()
+    lists = [name for name, kind in frame.schema.items() if isinstance(kind, pl.List) and kind.inner == pl.Struct]
+    if frame.height == 1 and len(lists) == 1:  # An envelope around the rows.
+        frame = frame[lists[0]][0].struct.unnest()
     flat = _flat(frame)
     return Cells(flat.frame, flat.notes, written=True)
 

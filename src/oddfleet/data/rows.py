@@ -48,6 +48,13 @@ def numbers_of(column: pl.Series, shape: Shape, notes: list[str]) -> pl.Series:
         )
     notes += found.notes
     values = found.values
+    if values.null_count() > column.null_count():  # Leaving out all cells of some spelling would bias the rest.
+        unread = as_text(column).filter(values.is_null() & as_text(column).str.contains(r"\d"))
+        if len(unread) > max(5, 0.05 * column.count()):
+            raise InputError(
+                f"column {quoted(column.name)} has {counted(len(unread), 'cell')} such as {quoted(unread.max())}, "
+                "which cannot be read as numbers; write them as the others are"
+            )
     if not values.dtype.is_float() or values.is_finite().all():
         return values
     if endless := int(values.is_infinite().sum()):
@@ -87,24 +94,6 @@ def to_rows(table: Table, shape: Shape, times: Times | None = None) -> Rows:
     return Rows(frame, beside, tuple(notes))
 
 
-def without_totals(rows: Rows, shape: Shape) -> Rows:
-    """Drop an entity called "Total" if its readings are the sum of all the others."""
-    ids = rows.frame[ENTITY].dtype.categories  # type: ignore[attr-defined]
-    named = [name for name in ids.filter(~ids.str.contains(r"\d"))[:20_000] if words.TOTAL.is_all_of(name)]
-    for name in named if len(ids) > 2 else ():
-        own = rows.frame[ENTITY] == name
-        for column in rows.frame.select(own_columns(rows.frame)):
-            try:
-                numbers = numbers_of(column, shape, []).cast(pl.Float64)
-            except InputError:
-                continue
-            total = float(numbers.filter(own).sum())
-            if total and abs(float(numbers.filter(~own).sum()) - total) <= 0.01 * abs(total):
-                note = f"Left out {counted(int(own.sum()), 'reading')} of {quoted(name)}: the totals of all the others."
-                return Rows(rows.frame.filter(~own), rows.beside.filter(pl.col(ENTITY) != name), (*rows.notes, note))
-    return rows
-
-
 def _with_added(frame: pl.DataFrame, columns: list[pl.Series]) -> pl.DataFrame:
     """Cut new columns into the frame's own chunks, or polars will soon copy all the others to match them."""
     lengths = frame.to_series().chunk_lengths()
@@ -113,15 +102,20 @@ def _with_added(frame: pl.DataFrame, columns: list[pl.Series]) -> pl.DataFrame:
 
 
 def _with_keys(frame: pl.DataFrame, shape: Shape, notes: list[str]) -> pl.DataFrame:
-    for key, names, what, option in ((TIME, shape.time, "time", "--time"), (ENTITY, shape.id, "id", "--id")):
+    keys = (TIME, shape.time, "time", "--time"), (ENTITY, shape.id, "id", "--id")
+    for key, _, what, _ in keys:
+        if key in frame and _is_written_once(frame, key):
+            blank = frame[key].is_null()
+            count, example = counted(int(blank.sum()), "row"), quoted(frame[key][0])
+            notes.append(f"Gave {count} the {what} written once above them, such as {example}.")
+            # What is written once with it, such as the payment type, goes down too. An amount would multiply.
+            along = [column for column in frame if column.is_null().equals(blank) and not _may_be_amount(column)]
+            frame = frame.with_columns(column.forward_fill() for column in along)
+    for key, names, what, option in keys:
         if key in frame and frame[key].has_nulls():
             lost = frame.filter(pl.col(key).is_null())
             if lost.height == frame.height:
                 raise InputError(f"column {listed(names)} has no {what} in any row; name another with {option}")
-            if key == ENTITY and _is_filled_down(frame):
-                example = quoted(frame[ENTITY][0])
-                notes.append(f"Gave {counted(lost.height, 'row')} the id written once above them, such as {example}.")
-                return frame.with_columns(pl.col(ENTITY).forward_fill())
             example = ", ".join(str(cell) for cell in lost.select(own_columns(lost)[:8]).row(0) if cell is not None)
             notes.append(
                 f"Left out {counted(lost.height, 'row')} with no {what} in {listed(names)}, such as {quoted(example)}."
@@ -130,12 +124,26 @@ def _with_keys(frame: pl.DataFrame, shape: Shape, notes: list[str]) -> pl.DataFr
     return frame
 
 
-def _is_filled_down(frame: pl.DataFrame) -> bool:
-    """Pivot tables and merged cells give the id only on the first row of its block."""
-    ids = frame[ENTITY]
-    if TIME not in frame or ids[0] is None or ids.count() > len(ids) / 3 or ids.drop_nulls().is_duplicated().any():
+def _is_written_once(frame: pl.DataFrame, key: str) -> bool:
+    """Pivot tables, ledgers and merged cells give an id or a date only at the top of its block."""
+    column = frame[key]
+    if column.count() > len(column) / 2 or column[0] is None:
         return False
-    return frame.select(pl.struct(pl.col(ENTITY).forward_fill(), TIME).is_unique().all()).item()
+    again = column.filter(column.is_not_null() & column.is_duplicated()).unique()
+    if key == ENTITY:
+        return all(name in words.TOTAL for name in again)
+    if again.is_empty() or ENTITY not in frame:
+        return again.is_empty()
+    if frame[ENTITY].is_null().equals(column.is_null()):  # Both are on a receipt's first line.
+        return True
+    filled = frame.select(ENTITY, pl.col(TIME).forward_fill()).drop_nulls()
+    return filled.n_unique() >= 0.99 * filled.height
+
+
+def _may_be_amount(column: pl.Series) -> bool:
+    if column.name in (ENTITY, TIME, OFFSET) or column.name in words.CODE or words.RECEIPT.is_all_of(column.name):
+        return False
+    return read_numbers(spread(column, 50), ".", least=0.9) is not None
 
 
 def _stacked(frame: pl.DataFrame, names: list[str], shape: Shape, notes: list[str]) -> tuple[pl.DataFrame, np.ndarray]:
@@ -158,10 +166,12 @@ def _from_entity_columns(frame: pl.DataFrame, shape: Shape, notes: list[str]) ->
     names = [
         c.name for c in columns if c.dtype.is_numeric() or not c.count() or read_numbers(spread(c, 50), ".", least=0.5)
     ]
+    periods = words.YEAR, words.MONTH, words.WEEK, words.DAY, words.HOUR
+    names = [name for name in names if not any(kind.is_all_of(name) for kind in periods)]
     if not names:
         raise InputError("no column holds numbers; check --id and --time")
     if len(names) < columns.width:
-        notes.append(f"Left out {listed(columns.drop(names).columns)}: not numbers.")
+        notes.append(f"Left out {listed(columns.drop(names).columns)}: not readings.")
     rows, source = _stacked(frame, names, shape, notes)
     ids = pl.Series(ENTITY, names)
     return rows.with_columns(as_enum(clean_ids(ids).fill_null(ids)).gather(source))

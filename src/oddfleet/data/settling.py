@@ -31,7 +31,7 @@ def settle_layout(rows: Rows, shape: Shape, options: ReadOptions) -> tuple[Layou
     lines = None
     if shape.form == "long":
         finer = not regular or moments.height < 0.7 * sample.n_unique([ENTITY, TIME, *own_columns(sample)])
-        lines = find_lines(rows.frame, options, finer)
+        lines = find_lines(rows.frame, sample, shape, options, finer)
     if lines and own.dated and options.step is None and (own.seconds or 0) < DAY:
         own = Step.of(DAY)
     events = bool(lines) or not regular
@@ -179,6 +179,6 @@ def _registers(
     readings = typed.group_by(ENTITY, TIME, maintain_order=True).agg(pl.col(list(sources.values())).max())
     entities = readings[ENTITY].to_physical().to_numpy()
     return tuple(
-        additive[name] and is_register(entities, readings[source].cast(pl.Float64).to_numpy())
+        (additive[name] or name in words.DIAL) and is_register(entities, readings[source].cast(pl.Float64).to_numpy())
         for name, source in sources.items()
     )

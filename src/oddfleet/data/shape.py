@@ -9,6 +9,7 @@ import polars as pl
 from oddfleet.data import words
 from oddfleet.data.calendar import DAY
 from oddfleet.data.distinct import spread
+from oddfleet.data.header import UNNAMED
 from oddfleet.data.identity import find_id, find_row_id
 from oddfleet.data.layout import FILE_NAME, HEADER, Shape
 from oddfleet.data.notes import listed, quoted
@@ -63,6 +64,7 @@ def find_shape(table: Table, options: ReadOptions) -> tuple[Shape, Times | None]
         if HEADER not in ids and (
             header.times.form == "written" or rest.width != 1 or not find_time_columns(rest, options)
         ):
+            _check_merged_dates(frame.columns, header.columns)
             shape = replace(shape, form="dated", date_order=options.date_order or header.times.order)
             return _with_row_id(shape, table, rest), None
     slots = clock_header(free) or numbered_header(free)
@@ -77,6 +79,7 @@ def find_shape(table: Table, options: ReadOptions) -> tuple[Shape, Times | None]
     time = time or find_time_columns(beside, options)
     if not time and len(table.parts) > 1 and not with_file_names(table, True)[FILE_NAME].has_nulls():
         time = (FILE_NAME,)
+    time = time or tuple(name for name in beside.columns if _is_named_time(name) and beside[name].count())[:1]
     if not time:
         raise InputError(
             f"no readings over time: none of {listed(frame.columns)} holds times, and the header has no "
@@ -91,6 +94,19 @@ def find_shape(table: Table, options: ReadOptions) -> tuple[Shape, Times | None]
         others = frame.select(name for name in free if name not in (*time, *shape.slots))
         shape = _with_id(shape, table, others.drop(_named_in(options, others.columns)), times.values)
     return (replace(shape, form="columns") if shape.id == (HEADER,) and HEADER not in frame else shape), times
+
+
+def _is_named_time(name: str) -> bool:
+    return words.TIME.is_all_of(name) or words.WEEK.is_all_of(name)
+
+
+def _check_merged_dates(columns: list[str], dated: list[str]) -> None:
+    unnamed = [name for name in columns[columns.index(dated[0]) :] if UNNAMED.fullmatch(name)]
+    if len(unnamed) >= len(dated):
+        raise InputError(
+            f"{quoted(dated[0])} is followed by columns with no name, as where a month is merged over its days; "
+            "give each column its full date"
+        )
 
 
 def _named_in(options: ReadOptions, columns: list[str]) -> list[str]:
@@ -124,10 +140,21 @@ def _is_row_per_entity(frame: pl.DataFrame, beside: pl.DataFrame, ids: tuple[str
     )
 
 
+def _channel_column(frame: pl.DataFrame) -> str | None:
+    """A column that says which channel each row holds: it is named so, or its cells are all names of measures."""
+    for column in frame[:, :100]:
+        named = words.CHANNEL.is_all_of(column.name) and not column.dtype.is_float()
+        cells = spread(column, 50).unique() if column.dtype == pl.String and column.name not in words.ENTITY else ()
+        measures = 1 < len(cells) <= 8 and all(
+            any(kind.is_all_of(cell) for kind in (words.AMOUNT, words.COUNT)) for cell in cells
+        )
+        if (named or measures) and 1 < column.n_unique() <= 20:
+            return column.name
+    return None
+
+
 def _with_row_id(shape: Shape, table: Table, beside: pl.DataFrame) -> Shape:
-    kinds = [name for name in beside.columns if words.CHANNEL.is_all_of(name) and name not in shape.id]
-    if kinds and not shape.channel and 1 < beside[kinds[0]].n_unique() <= 20:
-        shape = replace(shape, channel=kinds[0])
+    shape = replace(shape, channel=shape.channel or _channel_column(beside.drop(shape.id, strict=False)))
     if shape.id:
         return shape
     found = find_row_id(beside.drop(shape.channel or [])) or (FILE_NAME if len(table.parts) > 1 else None)
@@ -173,10 +200,8 @@ def _with_slots(shape: Shape, slots: dict[str, int], times: pl.Series, options: 
 
 
 def _with_id(shape: Shape, table: Table, others: pl.DataFrame, times: pl.Series) -> Shape:
-    kinds = [name for name in others.columns if words.CHANNEL.is_all_of(name) and 1 < others[name].n_unique() <= 20]
-    if kinds and not shape.channel and not others[kinds[0]].dtype.is_float():
-        shape = replace(shape, channel=kinds[0])
-        others = others.drop(kinds[0])
+    if not shape.channel and (channel := _channel_column(others)):
+        shape, others = replace(shape, channel=channel), others.drop(channel)
     if len(table.parts) > 1 and FILE_NAME not in shape.time:
         others = others.with_columns(with_file_names(table)[FILE_NAME])
         per_file = others.select(pl.struct(FILE_NAME, times.alias("\x1ftime")).n_unique()).item()
@@ -194,9 +219,9 @@ def _with_id(shape: Shape, table: Table, others: pl.DataFrame, times: pl.Series)
     if found is None and FILE_NAME in others:
         found = FILE_NAME
     if found is None:  # It may be written only on the first row of each block.
-        found = next(
-            (one.name for one in others if words.ENTITY.is_all_of(one.name) and 1 < one.count() < len(one) / 2), None
-        )
+        sparse = [one for one in others if 1 < one.count() <= len(one) / 2 and one[0] is not None]
+        named = [one for one in sparse if one.name in words.ENTITY or UNNAMED.fullmatch(one.name)]
+        found = max(named, key=lambda one: one.count()).name if named else None
     if found is None:
         raise InputError(
             f"no column names the entity (there are {listed(table.frame.columns)}); give --id COLUMN, or --id header "

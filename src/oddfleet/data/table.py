@@ -10,7 +10,7 @@ import polars as pl
 
 from oddfleet.data import limits
 from oddfleet.data.columns import typed_columns
-from oddfleet.data.delimited import read_delimited, read_large, to_utf8
+from oddfleet.data.delimited import read_delimited, read_large, split_again, to_utf8
 from oddfleet.data.grid import Cells
 from oddfleet.data.notes import counted, listed, naming
 from oddfleet.data.numbers import parse_numbers
@@ -118,7 +118,7 @@ def _read_source(source: Source, options: FileOptions) -> dict[str, Cells]:
     if start.startswith(b"PAR1"):
         return {"": read_parquet(source)}
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return read_workbook(source, options)
+        return {sheet: split_again(cells, options) for sheet, cells in read_workbook(source, options).items()}
     if start.startswith((b"%PDF", b"\x1f\x8b", b"\x89PNG", b"\xff\xd8\xff")) or re.match(
         rb"(?i)\s*<(?:\?xml|!doc|html|table)", start
     ):
@@ -130,7 +130,7 @@ def _read_source(source: Source, options: FileOptions) -> dict[str, Cells]:
     if not content or content.isspace():
         return {"": Cells(pl.DataFrame())}
     is_json = re.match(json_start, content) or source.name.lower().endswith((".json", ".jsonl", ".ndjson"))
-    cells = read_json(content) if is_json else read_delimited(content, options)
+    cells = read_json(content) if is_json else split_again(read_delimited(content, options), options)
     return {"": replace(cells, notes=(*notes, *cells.notes))}
 
 

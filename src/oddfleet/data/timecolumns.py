@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data import words
-from oddfleet.data.distinct import distinct, spread
+from oddfleet.data.dates import possible_dates
+from oddfleet.data.distinct import distinct, share, spread
 from oddfleet.data.notes import listed, quoted
 from oddfleet.data.options import FileOptions
 from oddfleet.data.text import as_text, is_text
@@ -42,6 +43,8 @@ def find_time_column(frame: pl.DataFrame, options: FileOptions | None = None) ->
         raise max(doubts, key=lambda doubt: doubt[0])[1]
     if len(found) <= 1:
         return next(iter(found), None)
+    if any(name not in words.STAMP and _even_step(values) for name, values in found.items()):
+        found = {name: values for name, values in found.items() if name not in words.STAMP}
     counts = {name: values.n_unique() for name, values in found.items()}
     close = [name for name in found if counts[name] >= 0.5 * max(counts.values())]
     return min(
@@ -60,20 +63,22 @@ def find_time_columns(frame: pl.DataFrame, options: FileOptions) -> tuple[str, .
     """The columns that together give the time: one; a date and a time of day; or year, month and day."""
     main = find_time_column(frame, options)
     hours = [column.name for column in frame if words.HOUR.is_all_of(column.name) and _whole(column) is not None]
+    minutes = [name for name in frame.columns if words.MINUTE.is_all_of(name)][:1]
     if main is not None:
         clocks = [column.name for column in frame if column.dtype != pl.Duration and read_clock(column) is not None]
         beside = [name for name in sorted(clocks, key=lambda name: name in words.END) + hours if name != main]
         beside = [name for name in beside if name in words.TIME or frame[name].n_unique() > 1]
+        beside += [column.name for column in frame if _is_numbered_clock(column, frame[main])]
         dates = read_times(frame[main], options, 0.6) if beside else None
         if dates and not (to_ticks(dates.values.drop_nulls()) % DAY_TICKS).any():
-            return main, beside[0]
+            return main, beside[0], *(minutes if beside[0] in hours else ())
         return (main,)
     parts = [
         next((name for name in frame.columns if kind.is_all_of(name)), "")
         for kind in (words.YEAR, words.MONTH, words.DAY)
     ]
     if parts[0] and parts[1]:
-        return tuple(filter(None, parts + hours[:1] if parts[2] else parts))
+        return tuple(filter(None, parts + (hours and hours[:1] + minutes) if parts[2] else parts))
     if parts[0] and (weeks := [name for name in frame.columns if words.WEEK.is_all_of(name)]):
         return parts[0], weeks[0]
     steps = [column for column in frame if column.name in words.TIME and _numbered(spread(column, 200)) is not None]
@@ -94,12 +99,14 @@ def times_of(frame: pl.DataFrame, names: Sequence[str], options: FileOptions) ->
         ]
     elif len(columns) == 2 and read_clock(columns[0]) is not None:
         columns.reverse()
+    elif len(columns) == 1 and names[0] in words.WEEK and options.date_format is None:
+        columns = [_as_iso_weeks(columns[0])]
     times = read_times(columns[0], options, 0.6)
     if times is None and len(columns) == 1 and (steps := _numbered(columns[0])) is not None:
         if options.date_format != "steps" and words.YEAR.is_all_of(names[0]) and steps.is_between(1900, 2100).all():
             return Times(pl.select(pl.date(pl.lit(steps), 1, 1)).to_series())
-        return Times(steps)
-    if times is None or len(columns) > 2:
+        return _from_bare_digits(steps, options) or Times(steps)
+    if times is None or len(columns) > 3:
         raise InputError(
             f"cannot read times from {listed(names)} (such as {quoted(columns[0].drop_nulls().first())}); "
             "name another column with --time, or give its pattern with --date-format"
@@ -107,7 +114,18 @@ def times_of(frame: pl.DataFrame, names: Sequence[str], options: FileOptions) ->
     if len(columns) == 1:
         return times
     moments = times.values.cast(pl.Date).cast(MOMENT).to_physical() + _time_of_day(columns[1])
+    if len(columns) == 3:
+        if (minutes := _whole(columns[2])) is None:
+            raise InputError(f"column {quoted(columns[2].name)} holds no minutes; change --time")
+        moments += minutes * 60_000_000
     return replace(times, values=moments.cast(MOMENT))
+
+
+def _as_iso_weeks(column: pl.Series) -> pl.Series:
+    """In a column of weeks, 202405 and `KW 05/2024` are week 5, not May."""
+    text = as_text(column).str.strip_chars()
+    weeks = text.str.replace(r"^((?:19|20)\d\d)[-/. ]?(\d\d)$|^\p{L}* ?(\d\d?)[-/. ](\d{4})$", "${1}${4}-W${2}${3}")
+    return weeks if share(weeks != text) >= 0.9 else column
 
 
 def _time_of_day(column: pl.Series) -> pl.Series:
@@ -118,6 +136,10 @@ def _time_of_day(column: pl.Series) -> pl.Series:
     assert isinstance(low, float | int) and isinstance(high, float | int)
     if low >= 0 and high < 1:
         return (numbers * 86_400).round().cast(pl.Int64) * 1_000_000
+    if low >= 0 and 300 < high <= 240_000:  # 1330, or 133000
+        packed = numbers.cast(pl.Int64) * (100 if high <= 2400 else 1)
+        if ((packed // 100 % 100 < 60) & (packed % 100 < 60)).all():
+            return (packed // 10_000 * 3600 + packed // 100 % 100 * 60 + packed % 100) * 1_000_000
     slots = (
         24
         if words.HOUR.is_all_of(column.name) and high <= 25
@@ -134,13 +156,36 @@ def _meant_as_times(times: Times, width: int, options: FileOptions) -> bool:
         return True
     if width < 2 or any(name in kind for kind in (words.ENTITY, words.CODE, words.AMOUNT, words.COUNT)):
         return False
-    ticks = to_ticks(times.values.drop_nulls().unique().sort())
-    if len(ticks) < 5:
+    if _even_step(times.values) < 60e6:
         return False
-    gaps = np.diff(ticks)
-    even = np.mean(np.abs(gaps - np.median(gaps)) <= 0.11 * np.median(gaps)) >= 0.7
-    recent = times.form != "serial" or 10_957 <= np.median(ticks) / DAY_TICKS < 29_220  # 2000 to 2050
-    return bool(even and np.median(gaps) >= 60e6 and (recent or options.date_format == "excel"))
+    middle = np.median(to_ticks(times.values.drop_nulls().unique())) / DAY_TICKS
+    return bool(times.form != "serial" or 10_957 <= middle < 29_220 or options.date_format == "excel")  # 2000 to 2050
+
+
+def _even_step(times: pl.Series) -> float:
+    """The usual gap between the distinct times, in ticks; 0 if there is none."""
+    gaps = np.diff(to_ticks(times.drop_nulls().unique().sort()))
+    usual = float(np.median(gaps)) if len(gaps) >= 4 else 0.0
+    return usual if usual and np.mean(np.abs(gaps - usual) <= 0.11 * usual) >= 0.7 else 0.0
+
+
+def _from_bare_digits(numbers: pl.Series, options: FileOptions) -> Times | None:
+    """Dates with no marks, such as 31012024 or 240131. Numbered steps would not all be dates."""
+    if options.date_format == "steps" or not numbers.is_between(10_100, 31_129_999).all():
+        return None
+    digits = as_text(numbers).str.zfill(8 if (numbers > 999_999).any() else 6)
+    written = digits.str.replace(r"^(\d\d)(\d\d)", "$1/$2/")
+    return read_times(written, options, 0.99) if all(map(possible_dates, spread(written, 40))) else None
+
+
+def _is_numbered_clock(column: pl.Series, dates: pl.Series) -> bool:
+    """Times of day as 1330, or as the number of a half-hour: unlike an accounting period, they vary within a date."""
+    if not words.CLOCK.is_all_of(column.name) or column.name == dates.name or _whole(column) is None:
+        return False
+    try:
+        return pl.DataFrame([dates, _time_of_day(column)]).n_unique() > 3 * dates.n_unique()
+    except InputError:
+        return False
 
 
 def _whole(column: pl.Series) -> pl.Series | None:

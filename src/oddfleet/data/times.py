@@ -17,12 +17,20 @@ DAY_TICKS = 86_400_000_000
 
 _CLOCK = (
     r"(?<hour>[01]?\d|2[0-4])(?:{mark}(?<minute>[0-5]\d)(?:{mark}(?<second>[0-5]\d(?:[.,]\d+)?))?)"
-    r"\s*(?:(?<half>[ap])\.?m\.?)?"
+    r"\s*(?:(?<half>[ap])\.? ?m\.?)?"
 )
 _ZONE = r"\s*(?<zone>z|utc|gmt|[cew]es?t|[ecmp][sd]t|bst|msk)?\s*(?:(?<sign>[-+])(?<ahead>\d\d?):?(?<extra>\d\d)?)?"
 _WRITTEN = rf"^(?<date>.*?\d.*?)(?:[\st_,]+{_CLOCK.format(mark='[-:.h]')}{_ZONE})?$"
 # Spreadsheets hold a bare time of day as a moment of their day zero.
 _CLOCK_ALONE = rf"^(?:1899-12-3[01] |(?<next>1900-01-01 ))?{_CLOCK.format(mark=':')}(?:\s*[-–]\s*\d\d?:\d\d)?$"
+_RESPELLED = {
+    r"^(\d{8})[t ](\d\d)(\d\d)(\d\d)": "$1 $2:$3:$4",
+    r"^(\d\d[a-z]{3}\d{2,4}):": "$1 ",
+    r"(?:上午|午前|오전) ?(\S+)$": "$1 am",
+    r"(?:下午|午後|오후) ?(\S+)$": "$1 pm",
+    r" \([a-z ]{5,}\)$": "",  # The zone's name.
+    r"^(.*?\d:\d\d) [-–] \d.*|^(.{8,}) [-–] \d+[-./]\d+[-./]\d+$": "${1}${2}",  # An interval goes by its start.
+}
 _ISO = {10: "%Y-%m-%d", 16: "%Y-%m-%d %H:%M", 19: "%Y-%m-%d %H:%M:%S", 23: "%Y-%m-%d %H:%M:%S%.f"}
 _PACKED = {6: "01000000", 8: "000000", 10: "0000", 12: "00", 14: ""}
 _SERIAL_OF_1970 = 25_569
@@ -66,7 +74,11 @@ def read_times(column: pl.Series, options: FileOptions, least: float = 0.9, nume
     elif share(probe.str.contains(r"^\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?$")) > 0.5:
         if not numeric or _from_numbers(probe, options) is None:
             return None
-        reader = _from_numbers
+        reader = (
+            _from_text
+            if any(possible_dates(text) for text in probe if "/" in text or text.count(".") == 2)
+            else _from_numbers
+        )
     elif (quick := _from_iso(column, probe[0])) is not None:
         return Times(quick)
     elif np.mean([bool(possible_dates(text or "")) for text in _parts(probe, _WRITTEN)["date"]]) >= least / 2:
@@ -127,7 +139,8 @@ def _from_iso(column: pl.Series, example: str) -> pl.Series | None:
 
 def _parts(texts: pl.Series, pattern: str) -> pl.DataFrame:
     cleaned = texts.str.normalize("NFKC").str.to_lowercase().str.strip_chars().str.strip_prefix("'")
-    cleaned = cleaned.str.replace(r"^(\d{8})[t ](\d\d)(\d\d)(\d\d)", "$1 $2:$3:$4")
+    for spelling, usual in _RESPELLED.items():
+        cleaned = cleaned.str.replace(spelling, usual)
     return cleaned.str.extract_groups(pattern).struct.unnest()
 
 
@@ -143,7 +156,7 @@ def _clock_ticks() -> pl.Expr:
 def _from_text(texts: pl.Series, options: FileOptions) -> Times:
     parts = _parts(texts, _WRITTEN)
     written, codes = distinct(parts["date"].fill_null(""))
-    days, order = read_dates(written.to_list(), options.date_order, texts.name)
+    days, order, notes = read_dates(written.to_list(), options.date_order, texts.name)
     midnights = pl.Series(days, dtype=pl.Date).gather(codes).cast(MOMENT).to_physical()
     ahead = pl.col("ahead").cast(pl.Int32) * 60 + pl.col("extra").cast(pl.Int32).fill_null(0)
     offset = pl.when(pl.col("sign") == "-").then(-ahead).when(pl.col("sign") == "+").then(ahead)
@@ -151,10 +164,13 @@ def _from_text(texts: pl.Series, options: FileOptions) -> Times:
         clock=_clock_ticks().fill_null(0), offset=offset.when(pl.col("zone").is_in(["z", "utc", "gmt"])).then(0)
     )
     wall = (midnights + clock).cast(MOMENT).alias(texts.name)
+    serial = texts.str.strip_chars().str.contains(r"^[3-5]\d{4}(?:[.,]\d+)?$")  # Cells that lost their format.
+    if serial.any() and (numbered := _from_numbers(nulled(texts, ~serial), options)):
+        wall = wall.fill_null(numbered.values)
     if offsets.count() == 0:
-        return Times(wall, order=order)
+        return Times(wall, notes, order)
     if options.timezone is None:
-        return Times(wall, (_zone_note(texts.name, bool((offsets == 0).all())),), order, offsets)
+        return Times(wall, (*notes, _zone_note(texts.name, bool((offsets == 0).all()))), order, offsets)
     moved = _from_utc((wall.to_physical() - offsets.cast(pl.Int64) * 60_000_000), options)
     return replace(moved, values=moved.values.zip_with(offsets.is_not_null(), wall), order=order)
 

@@ -48,10 +48,11 @@ class Words:
 ENTITY = Words(
     "entity till register terminal pos store shop site branch outlet meter machine device sensor atm unit asset "
     "station kasse* filiale zähler* gerät* caisse magasin compteur caja tienda medidor contador loja negozio "
-    "касс* ккт ккм магазин* счетчик* 门店* 电表* 设备* 收银* 店舗*"
+    "касс* ккт ккм магазин* счетчик* 门店* 电表* 设备* 收银* 店舗* "
+    "row_labels zeilenbeschriftungen étiquettes_de_lignes etiquetas_de_fila названия_строк 行标签"
 )
 CODE = Words(
-    "id no nr nbr num number code key serial zip ean sku mpan № # nummer* numéro código код номер инн 编号* 代码*"
+    "id no nr nbr num number code key serial zip ean sku mpan № # nummer* numéro código код номер инн 编号* 代码* 序号*"
 )
 TIME = Words(
     "date time timestamp datetime day week month year period step cycle t ts ds dt epoch when datum* zeit* tag woche "
@@ -60,9 +61,15 @@ TIME = Words(
 )
 YEAR = Words("year yr jahr année año ano anno год 年")
 MONTH = Words("month monat mois mes mese месяц 月")
-WEEK = Words("week wk kw woche semaine semana неделя 周")
+WEEK = Words("week wk kw kalenderwoche woche semaine semana неделя 周")
 DAY = Words("day tag jour día giorno день 日")
-HOUR = Words("hour hr stunde heure hora ora час 小时")
+HOUR = Words("hour hr hour_ending hour_beginning stunde heure hora ora час 小时")
+MINUTE = Words("minute minuto минута 分钟")
+CLOCK = Words("time zeit uhrzeit время 时间 period periodo interval slot half_hour settlement_period trading_period")
+STAMP = Words(
+    "created updated modified exported export imported loaded inserted received processed erstellt geändert "
+    "создан* изменен* выгруз* 创建* 更新* 导出*"
+)
 START = Words("start from begin since von beginn début inicio desde с начало* 开始*")
 END = Words("end to until till bis ende fin hasta по конец окончание 结束*")
 LABEL = Words(
@@ -73,8 +80,16 @@ CHANNEL = Words("channel measure metric variable indicator parameter kennzahl п
 AMOUNT = Words(
     "revenue sales turnover amount takings total kwh mwh wh energy consumption usage umsatz* betrag* erlös* verbrauch* "
     "montant recette* chiffre consommation ventas ingresos importe consumo receita vendas ricavi omzet przychód "
+    "gesamtpreis "
     "выручк* сумма оборот* потреблен* расход* 金额* 收入* 销售额* 营业额* 电量* 売上* 매출*"
 )
+ASIDE = Words(
+    "vat tax discount tip cost target budget plan forecast mwst ust rabatt* steuer* tva remise iva descuento ндс "
+    "скидк* план 税额* 折扣*"
+)
+_QUALIFIED = Words("incl inc including excl ex excluding inkl exkl ohne mit with without after before с без")
+DIAL = Words("reading register index counter odometer zählerstand relevé lectura leitura показани* 示数* 读数*")
+SHIFT = Words("shift schicht turno смена смены 班次*")
 COUNT = Words(
     "receipts transactions customers count visits orders tickets items bons belege anzahl* kunden nombre recibos "
     "чеки чеков количество 笔数* 单数* 数量*"
@@ -96,9 +111,11 @@ CASH = Words(
     "cash bar bargeld barzahlung espèces efectivo dinheiro contanti contant gotówka nakit нал наличн\\w* 现金* 現金*"
 )
 TOTAL = Words(
-    "total totals subtotal grand_total sum summe gesamt gesamtsumme gesamtergebnis insgesamt total_général "
-    "total_general totale totaal razem suma toplam итого итог всего общий_итог 合计 总计 合計 합계"
+    "total totals subtotal grand_total sum summe zwischensumme gesamt gesamtsumme ergebnis gesamtergebnis insgesamt "
+    "sous_total total_général total_general totale totaal razem suma toplam итого итог всего общий_итог "
+    "合计 小计 总计 合計 小計 합계"
 )
+MEAN = Words("average avg mean mittelwert durchschnitt moyenne promedio среднее 平均 平均值")
 EVERYONE = Words("all any alle tous todos tutti все 全部 所有")
 UNIT = Words(
     "kwh mwh wh kw mw w v a kg g t l m m3 km s h c ° % eur usd gbp chf rub cny pcs pc units unit count "
@@ -113,6 +130,11 @@ UNDECIDED = Words("unknown unsure pending open skip skipped undecided")
 REMARK = Words(
     "note notes comment* remark* description name reason inspector notiz bemerkung* комментар* примечан* 备注*"
 )
+
+
+def is_amount(name: str) -> bool:
+    """The takings themselves, not the tax on them or their target. "Sales incl. VAT" are takings."""
+    return name in AMOUNT and (name not in ASIDE or name in _QUALIFIED)
 
 
 def is_measure(name: str) -> bool:
