@@ -10,6 +10,8 @@ from oddfleet.fleet.observer import Observation
 from oddfleet.fleet.signals import SignalPlan
 
 LONGEST_DAYS = 50
+REFIT_DAYS = 8
+"""A shorter break is a holiday, which brings no new custom: it does not account for a rise."""
 
 
 @dataclass(frozen=True)
@@ -42,5 +44,6 @@ def closures_of(observation: Observation, activity: np.ndarray, plan: SignalPlan
     # A period that runs on past the reopening must be a rise.
     outlasts = (stop > reopened + 14 / days) & (observation.measures[:, CHANGE, 0] < 0)
     short = (length >= 3) & (reopened - closed <= LONGEST_DAYS / days) & (reopened < last - 2)
-    explains = short & only_break & near & ~outlasts & (rise > -0.1) & (rise < 0.9) & plan.additive[0]
+    plausible = (rise > -0.1) & (rise < np.where((reopened - closed) * days >= REFIT_DAYS, 0.9, 0.1))
+    explains = short & only_break & near & ~outlasts & plausible & plan.additive[0]
     return Closures(explains, closed, reopened, rise)
