@@ -68,6 +68,19 @@ def test_a_change_that_stays_is_told_as_one():
     assert spans(scan_series(series, 500)) == [(750, 1499, "collective"), (1200, 1200, "point")]
 
 
+def test_a_stuck_sensor_is_told_its_value_and_its_cycle():
+    event = scan_series(changed(seasonal(), 576, 600, lambda _: 10.125)).events.row(0, named=True)
+    assert event["reason"] == "stuck at 10.125 for 24 readings" and event["expected"] > 10.5
+
+
+def test_what_training_shows_twice_is_no_event():
+    series = seasonal()
+    series[[100, 1012, 1200]] += [4, 3, 9]
+    assert [span[0] for span in spans(scan_series(series, 700))] == [1012, 1200]
+    series[388] += 4
+    assert [span[0] for span in spans(scan_series(series, 700))] == [1200]
+
+
 def test_a_huge_spike_hides_no_other_and_repeats_excuse_none():
     series = seasonal()
     series[[100, 340, 580, 820, 1300]] += 3

@@ -4,7 +4,7 @@ import sys
 
 import polars as pl
 import pytest
-from series_samples import hour, hourly, spiked
+from series_samples import hour, hourly, noise, spiked
 from typer.testing import CliRunner
 
 from oddfleet import InputError
@@ -38,8 +38,16 @@ def test_reads_standard_input(tmp_path):
         ("\ufeff" + hourly(power=spiked(500)).write_csv(separator=";", decimal_comma=True), [], str(hour(500))),
         ("\r\n".join(map(str, spiked(500))), [], 500),
         ("\n".join(map(str, spiked(500))).replace(".", ","), ["--decimal", ","], 500),
+        ("Pump 7\n\n" + TEXT.replace("\n", "\n,kW\n", 1) + "Total,15000\n", [], str(hour(500))),
+        (
+            "\n".join(
+                f"{step};{1000 * value:,.1f}".translate({44: 46, 46: 44}) for step, value in enumerate(spiked(500))
+            ),
+            ["--time", "column_1"],
+            500,
+        ),
     ],
-    ids=["header", "no header", "semicolons", "bare numbers", "decimal commas"],
+    ids=["header", "no header", "semicolons", "bare numbers", "decimal commas", "title, units and total", "thousands"],
 )
 def test_follow_reads_lines_as_people_write_them(text, options, start):
     result = run("-", "--follow", "--format", "json", *options, text=text)
@@ -53,6 +61,16 @@ def test_follow_outlives_a_bad_line_and_keeps_text_as_text():
     result = run("-", "--follow", text="\n".join(lines))
     assert "line 301" in result.stderr
     assert pl.read_csv(result.stdout.encode())["channel"].to_list() == ["'=power()"]
+
+
+def test_follow_keeps_a_channel_whose_first_cell_is_bad():
+    lines = hourly(heat=noise(), power=spiked(500)).write_csv().splitlines()
+    lines[1] = f"{hour(0)},0.1,#N/A"
+    assert pl.read_csv(run("-", "--follow", text="\n".join(lines)).stdout.encode())["channel"].to_list() == ["power"]
+
+
+def test_without_events_the_highest_score_is_named(tmp_path):
+    assert "The highest score is at 2024-" in run("-", "--out", tmp_path, text=hourly(heat=noise()).write_csv()).stdout
 
 
 def test_follow_prints_an_event_before_the_input_ends():

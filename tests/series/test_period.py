@@ -21,3 +21,9 @@ def test_noise_and_walks_have_none(seed):
 @pytest.mark.parametrize("series", [np.ones(100), np.arange(100.0), np.full(100, np.nan), np.ones(3)])
 def test_flat_and_straight_series_have_none(series):
     assert find_period(series) is None
+
+
+def test_two_bursts_are_no_cycle():
+    series = np.random.default_rng(0).normal(size=3000)
+    series[np.r_[500:540, 1200:1240]] += 8
+    assert find_period(series) is None

@@ -38,8 +38,18 @@ def test_ordinary_readings_raise_nothing(series):
 
 def test_a_lasting_event_is_told_again_with_its_extent():
     opened, closed = follow(changed(seasonal(), 900, 1000, lambda values: values[0]))[1]
-    assert 900 < opened.start == closed.start < 915 and closed.end >= 999
+    assert 900 < opened.start == closed.start < 915 and closed.end == 999
     assert closed.kind == "stuck" and "100 readings" in closed.reason
+
+
+def test_an_event_of_several_cycles_has_no_echo():
+    _, closed = follow(changed(seasonal(period=24), 1000, 1072, lambda values: values + 1))[1]
+    assert closed.start == 1000 and 1071 <= closed.end < 1080 and closed.observed - closed.expected > 0.8
+
+
+def test_a_lasting_change_becomes_ordinary():
+    events = follow(changed(spiked(1400, period=24), 1000, 1500, lambda values: values + 1))[1]
+    assert [event.start for event in events] == [1000, 1000, 1400]
 
 
 def test_gaps_in_time_keep_the_phase():

@@ -43,13 +43,22 @@ class Findings:
     alarms: list[Alarm]
 
 
-def alarms_of(views: Sequence[View]) -> list[Alarm]:
+def alarms_of(views: Sequence[View], train: int) -> list[Alarm]:
     """From one view of each channel."""
     return [
         Alarm(channel, view.aspect, view.window, view.reach, view.starts[over], view.oddness[over] / view.limit)
         for channel, view in enumerate(views)
-        if (over := view.oddness > view.limit).any()
+        if (over := view.oddness > max(view.limit, 1.1 * _accepted(view, train))).any()
     ]
+
+
+def _accepted(view: View, train: int) -> float:
+    """The oddness that the training stretch reaches twice. Once may be a glitch that the user overlooked."""
+    clean = view.starts + view.window <= train
+    if not clean.any():
+        return 0.0
+    starts, oddness = view.starts[clean], np.nan_to_num(view.oddness[clean])
+    return float(oddness[np.abs(starts - starts[oddness.argmax()]) > 2 * (view.window + NEIGHBOURS)].max(initial=0))
 
 
 def find_oddities(channels: Sequence[Channel], seed: int = 0) -> Findings:
@@ -67,7 +76,7 @@ def find_oddities(channels: Sequence[Channel], seed: int = 0) -> Findings:
         else:
             views = [likeness_view(channel, aspect, window, seed) for channel in channels]
         scores = over_channels(views, length, train)
-        return scores.astype(np.float32), _trust(np.nan_to_num(scores[train:]), window), alarms_of(views)
+        return scores.astype(np.float32), _trust(np.nan_to_num(scores[train:]), window), alarms_of(views, train)
 
     looks = map_threads(look, _plans(channels))
     scores, heard = np.zeros(length), np.zeros(length)
@@ -146,5 +155,7 @@ def _lasting(channels: Sequence[Channel]) -> Findings:
                     alarms.append(Alarm(number, view.aspect, view.window, 0, view.starts[start:stop], strength))
     raised = np.zeros(length)
     for alarm in alarms:
-        raised[alarm.starts[0] : alarm.starts[-1] + alarm.window] = 1
+        flank = 0 if alarm.aspect == "stuck" else alarm.window // 2
+        first, last = alarm.starts[0], alarm.starts[-1] + alarm.window
+        raised[first + flank * (first > 0) : last - flank * (last < length)] = 1
     return Findings(2 * np.maximum(np.sqrt(squares), raised), alarms)

@@ -73,9 +73,10 @@ def expect_usual(channel: Channel, start: int, stop: int, suspect: np.ndarray) -
         usual = channel.readings[steps] - level
         cycle = np.bincount(steps % period, usual, period) / np.maximum(np.bincount(steps % period, None, period), 1)
         own, due = channel.bridged[start:stop], cycle[np.arange(start, stop) % period]
+        rest = usual - cycle[steps % period]
         # A cycle that does not keep its phase is no guide.
-        if len(steps) >= 3 * period and np.var(own - due) < np.var(own):
-            course, noise = level + due, np.std(usual - cycle[steps % period])
+        if len(steps) >= 3 * period and (np.var(own - due) < np.var(own) or 4 * rest.var() < usual.var()):
+            course, noise = level + due, rest.std()
     return Expectation(start, observed, course, max(float(noise), channel.least_noise))
 
 

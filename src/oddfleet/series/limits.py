@@ -51,9 +51,13 @@ def block_length(length: int, window: int) -> int:
 
 
 def cycle_limit(ordinary: np.ndarray, cycle: int) -> float:
-    """Well above the peak that most cycles have: a nightly job is no event, however sharp."""
+    """Well above the peak that most cycles have at about the same phase: a nightly job is no event, however sharp."""
     cycles = len(ordinary) // max(cycle, 1)
     if cycles < 3 or cycle < 2:
         return 0.0
-    peaks = np.fmax.reduce(ordinary[: cycles * cycle].reshape(cycles, cycle), axis=1)
+    from scipy.ndimage import maximum_filter1d
+
+    ordinary = ordinary[: cycles * cycle]
+    nearby = maximum_filter1d(np.nan_to_num(ordinary, nan=np.inf), 2 * (cycle // 20) + 3)
+    peaks = np.fmax.reduce(np.minimum(ordinary, np.roll(nearby, cycle)).reshape(cycles, cycle), axis=1)
     return 0.0 if np.isnan(peaks).all() else 2 * float(np.nanquantile(peaks, 0.25))

@@ -39,7 +39,7 @@ def run_detector(name: str, channels: Sequence[Channel], window: int, seed: int)
         looks = _error_views(name, channels, seed)
     length, train = len(channels[0]), channels[0].train
     scores = looks[0][0].by_step(length) if len(channels) == 1 else over_channels(looks[0], length, train)
-    return Findings(scores, [alarm for views in looks for alarm in alarms_of(views)] + stuck_alarms(channels))
+    return Findings(scores, [alarm for views in looks for alarm in alarms_of(views, train)] + stuck_alarms(channels))
 
 
 def run_classifier(name: str, channels: Sequence[Channel], window: int, labels: np.ndarray, seed: int) -> Findings:
@@ -47,7 +47,8 @@ def run_classifier(name: str, channels: Sequence[Channel], window: int, labels: 
 
 
 def _joint(channels: Sequence[Channel], view: View) -> Findings:
-    alarms = [replace(alarm, channel=ANY_CHANNEL if len(channels) > 1 else 0) for alarm in alarms_of([view])]
+    channel = ANY_CHANNEL if len(channels) > 1 else 0
+    alarms = [replace(alarm, channel=channel) for alarm in alarms_of([view], channels[0].train)]
     return Findings(view.by_step(len(channels[0])), alarms + stuck_alarms(channels))
 
 

@@ -68,7 +68,9 @@ def _repeats(correlation: np.ndarray, longest: int) -> list[int]:
     ends = np.append(rises[1:], longest + 2)
     tall = np.maximum.reduceat(correlation[: longest + 2], rises) > np.clip(4.5 * chance, 0.2, 0.75)
     tops = [rise + int(correlation[rise:end].argmax()) for rise, end in zip(rises[tall][:32], ends[tall], strict=False)]
-    return [top for top in tops if top <= longest]
+    # Two bursts make a lobe too, but none at twice the lag.
+    again = [correlation[2 * top - top // 4 : 2 * top + top // 4 + 1].max() for top in tops]
+    return [top for top, echo in zip(tops, again, strict=True) if top <= longest and echo > correlation[top] / 4]
 
 
 def _sharpened(lag: int, correlation: np.ndarray) -> int:

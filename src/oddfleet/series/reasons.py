@@ -45,7 +45,7 @@ class Ordinary:
         return cls(float(readings.min()), float(readings.max()), float(np.abs(np.diff(readings)).mean()))
 
 
-def amount(value: float, noise: float) -> str:
+def rounded(value: float, noise: float) -> str:
     """A reading, to the digit that the noise leaves meaningful."""
     if abs(value) >= 1e15 or noise < 1e-9:
         return f"{value:.6g}"
@@ -56,15 +56,15 @@ def amount(value: float, noise: float) -> str:
 
 def brief_reason(observed: float, expected: float, noise: float, usual: Ordinary) -> tuple[str, str]:
     """A point is odd anywhere; a contextual reading only where it stands."""
-    seen, due, low, high = (amount(value, noise) for value in (observed, expected, usual.low, usual.high))
+    seen, due, low, high = (rounded(value, noise) for value in (observed, expected, usual.low, usual.high))
     text = f"reads {seen} where about {due} was expected"
     if usual.low <= observed <= usual.high:
         return "contextual", f"{text}, though {low} to {high} is usual at other times"
     return "point", f"{text}, outside the usual {low} to {high}" if low != high else text
 
 
-def stuck_reason(value: float, noise: float, readings: int) -> str:
-    return f"stuck at {amount(value, noise)} for {readings:,} readings"
+def stuck_reason(value: float, readings: int) -> str:
+    return f"stuck at {value:,.7g} for {readings:,} readings"
 
 
 def explain(stretch: Stretch, ordinary: Ordinary, names: Sequence[str]) -> tuple[str, str]:
@@ -82,16 +82,16 @@ def _explain(stretch: Stretch, ordinary: Ordinary) -> tuple[str, str]:
     count, errors = len(observed), observed - course
     span, peak = f"for {count:,} readings", int(np.abs(errors).argmax())
     if stretch.aspect == "stuck":
-        return "stuck", stuck_reason(float(np.median(observed)), noise, count)
+        return "stuck", stuck_reason(float(np.median(observed)), count)
     if stretch.aspect == "accord":
         return "contextual" if count <= 2 * stretch.window else "collective", _WINDOW_REASONS["accord"]
     if expectation.shift:
         way = "rises" if expectation.shift > 0 else "falls"
-        return "collective", f"the level {way} by about {amount(abs(expectation.shift), noise)} and stays there"
+        return "collective", f"the level {way} by about {rounded(abs(expectation.shift), noise)} and stays there"
     if count <= BRIEF:
         return brief_reason(observed[peak], course[peak], noise, ordinary)
     if stretch.aspect == "level" or (abs(errors.mean()) > max(noise, errors.std()) and stretch.aspect != "unrest"):
-        seen, due = amount(observed.mean(), noise), amount(course.mean(), noise)
+        seen, due = rounded(observed.mean(), noise), rounded(course.mean(), noise)
         return "collective", f"averages {seen} {span} where about {due} was expected"
     moves = np.abs(np.diff(observed)).mean()
     usual = ordinary.move
@@ -101,10 +101,10 @@ def _explain(stretch: Stretch, ordinary: Ordinary) -> tuple[str, str]:
         word, digit = "jumpier" if moves > usual else "calmer", max(min(moves, usual), max(moves, usual) / 100)
         return (
             "collective",
-            f"{word} than usual {span}: moves {amount(moves, digit)} a step, not {amount(usual, digit)}",
+            f"{word} than usual {span}: moves {rounded(moves, digit)} a step, not {rounded(usual, digit)}",
         )
     pattern = _WINDOW_REASONS.get(stretch.aspect, "a pattern unlike the usual ones")
     if abs(errors[peak]) < 3 * noise:
         return "collective", f"{pattern} {span}, though no one reading stands out"
-    seen, due = amount(observed[peak], noise), amount(course[peak], noise)
+    seen, due = rounded(observed[peak], noise), rounded(course[peak], noise)
     return "collective", f"{pattern} {span}; at its worst it reads {seen} where about {due} was expected"

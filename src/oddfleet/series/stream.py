@@ -11,7 +11,7 @@ from typing import Any
 
 from oddfleet.errors import InputError
 from oddfleet.series.reading import HUGE
-from oddfleet.series.reasons import BRIEF, Event, amount, brief_reason, stuck_reason
+from oddfleet.series.reasons import BRIEF, Event, rounded, brief_reason, stuck_reason
 from oddfleet.series.stream_channel import StreamChannel, Verdict
 
 SHORTEST_WARM_UP = 120
@@ -29,10 +29,23 @@ class StreamScore:
 
 @dataclass
 class _Running:
+    """`event` holds the `readings` up to the last that was itself odd. The totals are of all those `taken` so far."""
+
     event: Event
     aspect: str
+    expected: float
+    observed: float
     readings: int = 1
+    taken: int = 1
     calm: int = 0
+
+    def take(self, verdict: Verdict, value: float, time: Any) -> None:
+        self.taken, self.calm = self.taken + 1, 0 if verdict.score > 1 else self.calm + 1
+        self.expected, self.observed = self.expected + verdict.expected, self.observed + value
+        self.event = replace(self.event, score=max(self.event.score, verdict.score))
+        if verdict.aspect == "stuck" or (verdict.score > 1 and verdict.departs and self.event.kind != "stuck"):
+            self.readings = count = self.taken
+            self.event = replace(self.event, end=time, expected=self.expected / count, observed=self.observed / count)
 
 
 class SeriesStream:
@@ -112,36 +125,25 @@ class SeriesStream:
 
     def _track(self, number: int, verdict: Verdict, value: float, time: Any) -> Event | None:
         running = self._running.get(number)
-        if verdict.score <= 1:
-            if running:
-                running.calm += 1
-            brief = running and running.aspect == "jolt" and running.readings <= BRIEF
-            return self._close(number) if running and running.calm >= (BRIEF if brief else _CALM) else None
         if running is None:
-            self._running[number] = _Running(self._opening(number, verdict, value, time), verdict.aspect)
-            return self._running[number].event
-        running.readings, running.calm = running.readings + running.calm + 1, 0
-        event, share = running.event, 1 / running.readings
-        running.event = replace(
-            event,
-            end=time,
-            score=max(event.score, verdict.score),
-            expected=event.expected + share * (verdict.expected - event.expected),
-            observed=event.observed + share * (value - event.observed),
-        )
+            if verdict.score <= 1:
+                return None
+            event = self._opening(number, verdict, value, time)
+            self._running[number] = _Running(event, verdict.aspect, verdict.expected, value)
+            return event
+        running.take(verdict, value, time)
         if verdict.aspect == "stuck":
-            channel, running.aspect = self._channels[number], "stuck"
-            running.event = replace(
-                running.event, kind="stuck", reason=stuck_reason(value, channel.noise, channel.still)
-            )
-        return None
+            reason = stuck_reason(value, self._channels[number].still)
+            running.event = replace(running.event, kind="stuck", reason=reason)
+        brief = running.aspect == "jolt" and running.taken - running.calm <= BRIEF
+        return self._close(number) if running.calm >= (BRIEF if brief else _CALM) else None
 
     def _opening(self, number: int, verdict: Verdict, value: float, time: Any) -> Event:
         channel = self._channels[number]
         if verdict.aspect == "jolt":
             kind, reason = brief_reason(value, verdict.expected, channel.noise, channel.ordinary)
         elif verdict.aspect == "stuck":
-            kind, reason = "stuck", stuck_reason(value, channel.noise, channel.still)
+            kind, reason = "stuck", stuck_reason(value, channel.still)
         else:
             kind, reason = "collective", "the latest readings make a pattern unlike the usual ones"
         return Event(time, time, self.names[number], kind, verdict.score, reason, verdict.expected, value)
@@ -151,11 +153,11 @@ class SeriesStream:
         if running.readings == 1:
             return None
         event, noise = running.event, self._channels[number].noise
-        if running.aspect == "stuck" or running.readings <= BRIEF:
+        if event.kind == "stuck" or running.readings <= BRIEF:
             return event
         reason = f"a pattern unlike the usual ones for {running.readings:,} readings"
         if abs(event.observed - event.expected) > 2 * noise:
-            seen, due = amount(event.observed, noise), amount(event.expected, noise)
+            seen, due = rounded(event.observed, noise), rounded(event.expected, noise)
             reason = f"averages {seen} for {running.readings:,} readings where about {due} was expected"
         return replace(event, kind="collective", reason=reason)
 

@@ -22,22 +22,30 @@ HORIZON = 20_000
 
 _RUN = 16
 _LONGEST_WINDOW = 256
+_MEMORIES = (CYCLES, 3 * CYCLES)
+"""Cycles behind the two forecasts. The short one learns a new state soon; the long one knows the old one again."""
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """On one reading. A score over 1 is past the noise; `aspect` says in what: jolt, run, pattern or stuck."""
+    """On one reading. A score over 1 is past the noise; `aspect` says in what: jolt, run, pattern or stuck.
+
+    A window stays odd for a while after its cause has passed. `departs` tells whether this very reading is off.
+    """
 
     score: float
     aspect: str
     expected: float
+    departs: bool
 
 
 class StreamChannel:
     def __init__(self, history: int, period: int | None, seed: int) -> None:
         self._history: deque[float] = deque(maxlen=history)
         self._given_period, self._seed = period, seed
-        self._distrusted = self._blind = self._gap = self._since_fit = 0
+        self._wild: deque[bool] = deque(maxlen=_RUN)
+        self._misses = np.zeros(len(_MEMORIES))
+        self._blind = self._gap = self._since_fit = 0
         self._last, self.still = np.nan, 0
         self.ready = False
 
@@ -58,7 +66,8 @@ class StreamChannel:
         limit = max(noise_limit(np.abs(errors), block, HORIZON), cycle_limit(np.abs(errors), self._period or 0))
         self._limit = max(margin * limit, least_difference(channel, "jolt", 1))
         self._run_limit = max(margin * noise_limit(lasting, block, HORIZON), self._limit / 3)
-        self._values, self._rest = deque(values, self._history.maxlen), deque(rest[-order:], order)
+        self._values = deque(values.tolist(), self._history.maxlen)
+        self._rest = np.array([values[step] - self._seasons(-step) for step in range(-order, 0)])
         self._squares: deque[float] = deque([0.0] * _RUN, _RUN)
         self.noise = max(float(np.median(np.abs(errors))) * 1.48 * self._scale.spread, channel.least_noise)
         still = np.sort(np.diff(runs(np.diff(readings) == 0)).ravel())
@@ -83,20 +92,22 @@ class StreamChannel:
         if not self.ready:
             self._history.append(reading)
             return None
-        season = self._season()
-        forecast = season + self._constant + float(self._weights @ np.array(self._rest))
+        seasons = self._seasons()
+        forecasts = seasons + self._constant + self._weights @ self._rest
+        forecast = float(forecasts[self._misses.argmin()])
         expected = self._scale.undo(forecast)
         if isnan(reading):
             self._gap += 1
-            self._remember(reading, forecast, season)
+            self._remember(reading, forecast, seasons)
             return None
         value = float(self._scale(reading))
         if self._gap > 1:  # Forecasts built on forecasts drift, so after a gap readings are first taken on trust.
             self._blind = max(len(self._weights), self._likeness.window if self._likeness and self._gap > 4 else 0)
         error = 0.0 if self._blind else abs(value - forecast) / sqrt(1 + self._gap)
-        self._distrusted = self._distrusted + 1 if error > self._limit else 0
-        kept_out = 0 < self._distrusted <= DISTRUSTED
-        self._remember(expected if kept_out else reading, forecast if kept_out else value, season)
+        self._wild.append(error > self._limit)
+        kept_out = self._wild[-1] and sum(self._wild) <= DISTRUSTED
+        self._misses = 0.8 * self._misses + np.minimum(np.abs(value - forecasts), self._limit)
+        self._remember(expected if kept_out else reading, forecast if kept_out else value, seasons)
         self._squares.append(0.0 if kept_out else min(error, self._limit) ** 2)
         self.still = self.still + 1 if reading == self._last else 1
         self._last, self._gap, self._blind = reading, 0, max(self._blind - 1, 0)
@@ -107,19 +118,22 @@ class StreamChannel:
             "stuck": (self.still + 0.5) / self._stuck if self.still >= self._stuck else 0.0,
         }
         aspect = "stuck" if scores["stuck"] else max(scores, key=scores.__getitem__)
-        return Verdict(float(max(scores.values())), aspect, expected)
+        return Verdict(float(max(scores.values())), aspect, expected, error > self._limit / 2)
 
-    def _season(self) -> float:
+    def _seasons(self, back: int = 0) -> np.ndarray:
+        """What each memory expects of the next reading's phase, or of the one `back` steps before it."""
         if not self._period:
-            return 0.0
-        cycles = min(CYCLES, len(self._values) // self._period)
-        return median(self._values[-cycle * self._period] for cycle in range(1, cycles + 1))
+            return np.zeros(len(_MEMORIES))
+        lags = range(back + self._period, len(self._values) + 1, self._period)[: max(_MEMORIES)]
+        earlier = [self._values[-lag] for lag in lags]
+        return np.array([median(earlier[:cycles]) for cycles in _MEMORIES])
 
-    def _remember(self, reading: float, value: float, season: float) -> None:
+    def _remember(self, reading: float, value: float, seasons: np.ndarray) -> None:
         # A gap in a cycle is best filled by the cycle.
         self._history.append(self._scale.undo(value) if isnan(reading) and self._period else reading)
         self._values.append(value)
-        self._rest.append(value - season)
+        self._rest[:-1] = self._rest[1:]
+        self._rest[-1] = value - seasons
         self._since_fit += 1
 
     def _pattern_score(self) -> float:

@@ -66,6 +66,8 @@ def series(
     if count:
         shown = result.events.head(SHOWN).select("start", "end", "channel", "kind", "reason")
         show_table(shown.columns, shown.rows())
+    elif (scores := result.scores["score"]).n_unique() > 2:
+        say(f"The highest score is at {result.scores['time'][scores.arg_max() or 0]}; the report plots them all.")
     say(f"Wrote {', '.join(map(str, paths))}.")
 
 
@@ -97,9 +99,10 @@ def _follow(time: str | None, values: str | None, options: FileOptions, format: 
         text = io.TextIOWrapper(sys.stdin.buffer, options.encoding or "utf-8-sig", errors="replace")
     except LookupError as error:
         raise InputError(f"there is no --encoding {options.encoding!r}; give one such as utf-8 or cp1251") from error
+    tell(f"Warming up: the first {settings['warm_up']:,} readings are not judged.")
     names, lines = read_lines(text, time, values, options)
     stream, warming_up = SeriesStream(names, **settings), True
-    tell(f"Channels: {', '.join(names)}. Warming up: the first {settings['warm_up']:,} readings are not judged.")
+    tell(f"Channels: {', '.join(names)}.")
     if format == "csv":
         write([column.name for column in fields(Event)])
     for line in lines:
