@@ -11,7 +11,7 @@ from oddfleet.detectors.coordinates import Points
 from oddfleet.detectors.isolation_trees import average_path_lengths, grow_trees
 from oddfleet.detectors.nearest import nearest, nearest_others
 from oddfleet.detectors.reference_groups import GROUPS, group_references
-from oddfleet.detectors.regression import fit_regression
+from oddfleet.detectors.regression import fit_category_effects, fit_regression
 from oddfleet.detectors.sampling import content_order, sample_rows
 
 SHAPES = {
@@ -124,3 +124,19 @@ def test_samples_ignore_row_order_and_split_up_repeated_rows():
     shuffled = random.permutation(rows)
     np.testing.assert_array_equal(rows[content_order(rows)], shuffled[content_order(shuffled)])
     assert np.unique(rows[sample_rows(rows, 200, 0)], axis=0, return_counts=True)[1].max() < 80
+
+
+def test_category_effects_are_group_means_and_a_swap_gains_what_trying_it_would():
+    random = np.random.default_rng(0)
+    levels = random.integers(0, 3, 600)
+    members, numbers = levels[:, None] == np.arange(3), random.normal(size=(600, 2)) + 5 * levels[:, None]
+    numbers[::5, 0] = np.nan
+    effects = fit_category_effects(numbers, members)
+    means = np.array([np.nanmean(numbers[levels == level], axis=0) for level in range(3)])
+    np.testing.assert_allclose(effects.residuals(numbers, members), np.nan_to_num(numbers - means[levels]), atol=0.01)
+
+    def cost(extras):
+        return ((effects.residuals(numbers[1:5], extras) / effects.noise) ** 2).sum(axis=1)
+
+    tried = np.transpose([cost(members[1:5]) - cost(np.tile(one, (4, 1))) for one in np.eye(3)])
+    np.testing.assert_allclose(effects.swap_gains(numbers[1:5], members[1:5], np.ones((3, 3), bool)), tried, atol=1e-8)

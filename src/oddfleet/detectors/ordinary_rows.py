@@ -14,6 +14,7 @@ import numpy as np
 from oddfleet.detectors.coordinates import Coordinates, Points, fit_coordinates
 from oddfleet.detectors.isolation_trees import column_medians, grow_trees
 from oddfleet.detectors.reference_groups import GROUPS, ReferenceGroups, group_references
+from oddfleet.detectors.regression import fit_category_effects
 from oddfleet.detectors.relations import Relations, common_categories, fit_relations, members_of
 from oddfleet.detectors.sampling import sample_rows, uniforms
 from oddfleet.parallel import map_chunks
@@ -144,9 +145,10 @@ def _within_categories(points: Points) -> np.ndarray:
     members = members_of(points, common_categories(points))
     if not members.size:
         return points.numbers
-    members, numbers = members - members.mean(axis=0), np.nan_to_num(points.numbers)
-    fitted = members @ np.linalg.solve(members.T @ members + np.eye(members.shape[1]), members.T @ numbers)
-    return np.where(fitted.var(axis=0) > 0.5 * numbers.var(axis=0), points.numbers - fitted, points.numbers)
+    effects = fit_category_effects(points.numbers, members)
+    return np.where(
+        effects.explains(points.numbers, members), effects.residuals(points.numbers, members), points.numbers
+    )
 
 
 def _draw_groups(pools: list[np.ndarray], count: int, seed: int) -> np.ndarray:

@@ -35,10 +35,42 @@ class Regression:
         gains, count = np.zeros(extras.shape), extras.shape[1]
         for (_, inputs), mean, precision in zip(_blocks(numbers, extras), self.means, self.precisions, strict=True):
             pulls = _completed(inputs - mean, precision) @ precision[:, -count:]
-            among = precision[-count:, -count:] * kin
-            before = (extras * (2 * pulls - among.diagonal())) @ kin
-            gains += before - 2 * pulls - among.diagonal() + 2 * extras @ among
+            gains += _swap_gains(pulls, precision[-count:, -count:], extras, kin)
         return gains
+
+
+@dataclass(frozen=True)
+class CategoryEffects:
+    """Each number predicted from the row's categories alone. The methods are those of `Regression`."""
+
+    shares: np.ndarray
+    means: np.ndarray
+    effects: np.ndarray
+    """extras x numeric columns."""
+    noise: np.ndarray
+
+    def residuals(self, numbers: np.ndarray, extras: np.ndarray) -> np.ndarray:
+        return np.nan_to_num(numbers - self.means - (extras - self.shares) @ self.effects, copy=False)
+
+    def swap_gains(self, numbers: np.ndarray, extras: np.ndarray, kin: np.ndarray) -> np.ndarray:
+        effects = self.effects / self.noise
+        pulls = -(self.residuals(numbers, extras) / self.noise) @ effects.T
+        return _swap_gains(pulls, effects @ effects.T, extras, kin)
+
+    def explains(self, numbers: np.ndarray, extras: np.ndarray) -> np.ndarray:
+        """The numeric columns of whose variance the categories account for more than half."""
+        return self.residuals(numbers, extras).var(axis=0) < 0.5 * np.nan_to_num(numbers - self.means).var(axis=0)
+
+
+def fit_category_effects(numbers: np.ndarray, extras: np.ndarray) -> CategoryEffects:
+    present, shares = ~np.isnan(numbers), extras.mean(axis=0)
+    means = np.nansum(numbers, axis=0) / present.sum(axis=0).clip(1)
+    centred, inputs, fitted = np.nan_to_num(numbers - means), extras - shares, 0.0
+    solver = np.linalg.solve(inputs.T @ inputs + 0.1 * np.eye(len(shares)), inputs.T)
+    for _ in range(1 if present.all() else 8):  # A gap takes its prediction, so that it dilutes no effect.
+        effects = solver @ np.where(present, centred, fitted)
+        fitted = inputs @ effects
+    return CategoryEffects(shares, means, effects, np.sqrt(((centred - fitted) * present).var(axis=0) + _RIDGE))
 
 
 def fit_regression(numbers: np.ndarray, extras: np.ndarray) -> Regression:
@@ -57,6 +89,11 @@ def fit_regression(numbers: np.ndarray, extras: np.ndarray) -> Regression:
         precisions.append(np.linalg.inv(covariance + np.diag(ridge)))
         noise.append(precisions[-1].diagonal()[: block.stop - block.start] ** -0.5)
     return Regression(tuple(means), tuple(precisions), np.concatenate(noise))
+
+
+def _swap_gains(pulls: np.ndarray, curvature: np.ndarray, extras: np.ndarray, kin: np.ndarray) -> np.ndarray:
+    among = curvature * kin
+    return (extras * (2 * pulls - among.diagonal())) @ kin - 2 * pulls - among.diagonal() + 2 * extras @ among
 
 
 def _blocks(numbers: np.ndarray, extras: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:

@@ -1,19 +1,22 @@
 """Single values that cannot be right: far out for their column, or at odds with the rest of their row.
 
 A distance over many columns hardly notices one such value. Here each number is predicted from the others, once as a
-sum of them and once as a product, and its residual is judged by that column's own tail of residuals.
+sum of them and once as a product, and its residual is judged by that column's own tail of residuals. Numbers that
+follow the row's categories are also predicted from those alone: a wrong price agrees with the total worked out from it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from oddfleet.detectors.coordinates import Coordinates, Points
-from oddfleet.detectors.regression import Regression, fit_regression
+from oddfleet.detectors.regression import CategoryEffects, Regression, fit_category_effects, fit_regression
 
 _CHANCE = 4.5
 """A surprise (in nats) counts only beyond this, which about one row in 500 reaches by chance."""
 _MOST_CATEGORIES = 64
+_Fit = Callable[[np.ndarray, np.ndarray], Regression | CategoryEffects]
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class _Check:
     """A regression, and a generalised Pareto tail for the size of each column's residuals."""
 
     scale: _Scale
-    regression: Regression
+    regression: Regression | CategoryEffects
     starts: np.ndarray
     """Infinite for a column with too few distinct values to have a tail."""
     rates: np.ndarray
@@ -114,7 +117,11 @@ def fit_relations(sample: np.ndarray, points: Points, coordinates: Coordinates, 
     distinct = 1 + (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0)
     has_tail = (distinct > 2) & ((np.abs(points.numbers) > 0).mean(axis=0) > 0.2)
     members = members_of(points, predictors)
-    checks = (_fit_check(scale, scale.of(values), members, trusted, has_tail) for scale in scales if has_tail.any())
+    plans: list[tuple[_Fit, _Scale, np.ndarray]] = [(fit_regression, scale, has_tail) for scale in scales]
+    if members.size and scales:
+        known = scales[-1].of(values[trusted]), members[trusted]
+        plans.append((fit_category_effects, scales[-1], has_tail & fit_category_effects(*known).explains(*known)))
+    checks = (_fit_check(fit, scale, values, members, trusted, judged) for fit, scale, judged in plans if judged.any())
     return Relations(coordinates, predictors, tuple(checks))
 
 
@@ -134,12 +141,13 @@ def members_of(points: Points, categories: np.ndarray) -> np.ndarray:
 
 
 def _fit_check(
-    scale: _Scale, numbers: np.ndarray, members: np.ndarray, trusted: np.ndarray, has_tail: np.ndarray
+    fit: _Fit, scale: _Scale, values: np.ndarray, members: np.ndarray, trusted: np.ndarray, has_tail: np.ndarray
 ) -> _Check:
-    regression = fit_regression(numbers[trusted], members[trusted])
+    numbers = scale.of(values)
+    regression = fit(numbers[trusted], members[trusted])
     worst = np.abs(regression.residuals(numbers, members) / regression.noise).max(axis=1)
     trusted = trusted & (worst <= max(np.quantile(worst, 0.97), 4))
-    regression = fit_regression(numbers[trusted], members[trusted])
+    regression = fit(numbers[trusted], members[trusted])
     sizes = np.sort(np.abs(regression.residuals(numbers, members)), axis=0)
     # Pickands' estimate, from three quantiles with at least four rows beyond the last.
     present = (~np.isnan(numbers)).sum(axis=0)
