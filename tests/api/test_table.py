@@ -75,6 +75,16 @@ def test_a_value_that_cannot_be_right_comes_first(cells, reason):
     assert ranking["reason"].str.contains(f"^{reason}")[0]
 
 
+def test_a_wrong_price_is_flagged_though_the_total_agrees_with_it():
+    first = scan_table(changed(orders(3000), 17, product="paper", price=900, quantity=2, total=1800)).ranking.row(0)
+    assert (first[0], first[3]) == (17, True)
+
+
+def test_a_large_flagged_group_is_pointed_out():
+    rows = gaussian(1000, 4).to_numpy() + 20 * (np.arange(1000) < 80)[:, None]
+    assert "scan it apart" in scan_table(pl.DataFrame(rows)).notes[-1]
+
+
 def test_row_order_category_names_and_units_do_not_matter(monkeypatch):
     frame = orders(5000)
     ranking = by_row(frame)
@@ -131,8 +141,22 @@ def test_a_single_far_value_is_flagged_on_the_fitted_scale(detector):
 
 
 def test_too_few_normal_rows_for_any_flag_is_said():
-    result = scan_table(changed(gaussian(seed=1), 0, x0=99), train=gaussian(100))
+    result = scan_table(changed(gaussian(seed=1), 0, x0=6), train=gaussian(100))
     assert "give more of them" in result.notes[-1]
+
+
+def test_a_lone_far_row_is_flagged_however_few_the_normal_rows():
+    assert flagged(by_row(changed(gaussian(seed=1), 0, x0=999), train=gaussian(100))) == [0]
+
+
+def test_labels_leave_a_row_the_reason_that_made_it_odd():
+    frame = changed(changed(orders(), 3, km=5000), 17, product="chair", price=120, quantity=14, total=1680)
+    assert by_row(frame, labels=["A-00003"])["reason"][17].startswith("quantity is 14")
+
+
+def test_rules_come_from_a_file_as_windows_saves_it(tmp_path):
+    (tmp_path / "rules.txt").write_text("total > 4000\r\n", encoding="utf-16")
+    assert len(flagged(by_row(orders(), rules=tmp_path / "rules.txt"))) == (orders()["total"] > 4000).sum()
 
 
 def hidden_cases():
@@ -207,6 +231,7 @@ def test_top_is_a_budget_that_skips_cleared_rows():
     [
         ({"detector": "jungle"}, "no detector 'jungle'"),
         ({"id": "nope"}, "no column 'nope' for --id"),
+        ({"labels": "nope"}, "no column 'nope' for --labels"),
         ({"classifier": "svm"}, "--labels"),
         ({"detector": "rules"}, "--rules or --labels"),
         ({"rules": "absent.txt"}, "absent.txt"),

@@ -22,3 +22,14 @@ def conformal_p_values(calibration: np.ndarray, scores: np.ndarray) -> np.ndarra
 def fewest_flags(calibration_size: int, rows: int, fdr: float) -> int:
     """No p-value is below 1 / (calibration size + 1), so the rule flags either none or at least this many rows."""
     return int(np.ceil(rows / (fdr * (calibration_size + 1))))
+
+
+def far_beyond(calibration: np.ndarray, scores: np.ndarray, fdr: float) -> np.ndarray:
+    """Scores so far above all the normal ones that no rank is needed: ranks alone can never prove a lone case.
+
+    The normal scores' tail is extended as an exponential, at half the rate that their median and maximum give, to
+    where the chance that any of these rows reaches it is `fdr`. Unlike the p-values, this does assume a shape.
+    """
+    middle, top = np.median(calibration), calibration.max()
+    scale = 2 * (top - middle) / np.log(len(calibration) / 2)
+    return (scores > max(top, middle + scale * np.log(len(scores) / fdr))) & (top > middle)

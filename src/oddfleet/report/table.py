@@ -35,16 +35,19 @@ def render_table(run: TableRun, cases: int = CASES) -> str:
             "cells": [(column.name, text) for column, text in values],
         }
 
-    leading = (flagged if len(flagged) else ranking.head(cases))["row"].to_numpy()
+    leading = (flagged if len(flagged) > 1 else ranking.head(cases))["row"].to_numpy()
     blamed = Counter(blame.columns[leading][told[leading]].tolist()).most_common(8)
     scores = run.findings.scores
     counts, edges = np.histogram(
         scores, 60, (scores.min(), max(scores.max(), scores.min() + 1e-3 * (1 + abs(scores.min()))))
     )
+    cut, lowest = None, scores[flagged["row"]].min(initial=np.inf)
+    if len(flagged):  # Halfway down to the next score, so that the bar of a lone flagged row is inside the shading.
+        cut = (lowest + scores[scores < lowest].max(initial=scores.min())) / 2
     return render_page(
         "table.html",
         title=f"{len(flagged):,} of {len(ranking):,} rows {'is' if len(flagged) == 1 else 'are'} flagged",
-        data={"edges": edges, "counts": counts, "cut": flagged["score"].min()},
+        data={"edges": edges, "counts": counts, "cut": cut},
         scripts=["table.js"],
         styles=["table.css"],
         run=run,

@@ -9,7 +9,7 @@ from oddfleet.detectors.ordinary_rows import Blame, OrdinaryRows, fit_ordinary_r
 from oddfleet.detectors.sampling import content_order, sample_rows
 from oddfleet.hashing import mix
 from oddfleet.learning.calibration import Tail, discoveries
-from oddfleet.learning.conformal import conformal_p_values, fewest_flags, fitting_size
+from oddfleet.learning.conformal import conformal_p_values, far_beyond, fewest_flags, fitting_size
 from oddfleet.table.encoding import Encoded
 from oddfleet.table.reasons import CAUSES, blame_by_replacing
 from oddfleet.table.scorers import Method, Scorer
@@ -36,8 +36,10 @@ def unlabelled(table: Encoded, method: Method | None, fdr: float, seed: int) -> 
         scorer, scores = method.fit(table, table.rows)
         blame = blame_by_replacing(table.rows, scores, scorer, model, blame)
     evened = _evened(scores, method)
-    note = _BY_TAIL.format(fdr)
-    return Findings(scores, evened >= _ordinary_tail(evened, method).cut(evened, fdr), blame, (note,))
+    flagged, notes = evened >= _ordinary_tail(evened, method).cut(evened, fdr), [_BY_TAIL.format(fdr)]
+    if flagged.sum() > max(len(flagged) / 20, 20):
+        notes.append("So many flags may be one group of rows of another kind. If it is honest, scan it apart.")
+    return Findings(scores, flagged, blame, tuple(notes))
 
 
 def against_normal(table: Encoded, count: int, method: Method | None, fdr: float, seed: int) -> Findings:
@@ -51,18 +53,22 @@ def against_normal(table: Encoded, count: int, method: Method | None, fdr: float
         scorer = method.fit(table, fitting)[0]
         scores = scorer(rows)
         blame = blame_by_replacing(rows, scores, scorer, model, blame)
-    p_values = conformal_p_values(scorer(held_out), scores)
+    calibration = scorer(held_out)
+    p_values = conformal_p_values(calibration, scores)
     flagged = discoveries(p_values, fdr)
+    far = far_beyond(_evened(calibration, method), _evened(scores, method, like=calibration), fdr) & ~flagged
     notes = [
         f"Fitted on {len(fitting):,} known-normal rows. Flags come from conformal p-values against the other "
         f"{len(held_out):,}, at a false discovery rate of {fdr:.3g}."
     ]
-    if not flagged.any() and (beyond := int((p_values <= 1 / (1 + len(held_out))).sum())):
+    if far.any():
+        notes.append(f"Flagged whatever their p-value, for lying far beyond all of those: {far.sum():,}.")
+    if not flagged.any() and (beyond := int((p_values[~far] <= 1 / (1 + len(held_out))).sum())):
         notes.append(
-            f"Rows stranger than all of those: {beyond:,}. So few normal rows can prove no fewer than "
+            f"Stranger than all of those, yet not flagged: {beyond:,}. So few normal rows can prove no fewer than "
             f"{fewest_flags(len(held_out), count, fdr):,} flags: give more of them, or use --top."
         )
-    return Findings(scores, flagged, blame, tuple(notes), p_values)
+    return Findings(scores, flagged | far, blame, tuple(notes), p_values)
 
 
 def from_labels(

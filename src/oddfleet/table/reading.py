@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data import words
+from oddfleet.data.delimited import to_utf8
 from oddfleet.data.ids import clean_ids
 from oddfleet.data.labels import Labels, read_labels
 from oddfleet.data.notes import listed, naming, quoted
@@ -56,8 +57,10 @@ def _on_the_clock(times: pl.Series) -> pl.Series:
 
 def label_column(labels: Any, frame: pl.DataFrame) -> str | None:
     """The table's own column that `labels` names, if it names one and no file."""
-    if not isinstance(labels, str) or os.path.isfile(labels):
+    if not isinstance(labels, str) or os.path.exists(labels):
         return None
+    if labels.isidentifier():  # More likely a mistyped column than a missing file.
+        return words.find_column(frame.columns, labels, "--labels")
     return next((name for name in frame.columns if words.same_name(name, labels)), None)
 
 
@@ -92,13 +95,14 @@ def _is_one_a_row(labels: Any, count: int) -> bool:
 
 
 def read_rules(rules: Any) -> list[str]:
-    """A list of rules, or a UTF-8 file with one on each line. A line that starts with # is a comment."""
+    """A list of rules, or a text file with one on each line. A line that starts with # is a comment."""
     name = "the rules"
     if isinstance(rules, str | os.PathLike):
         try:
-            name, rules = os.fspath(rules), Path(rules).read_text("utf-8-sig").splitlines()
-        except (OSError, UnicodeDecodeError) as error:
-            raise InputError(f"{rules}: cannot be read; give --rules a UTF-8 text file with a rule a line") from error
+            with naming(name := os.fspath(rules)):
+                rules = to_utf8(Path(name).read_bytes(), None)[0].decode("utf-8-sig").splitlines()
+        except OSError as error:
+            raise InputError(f"{name}: cannot be read; give --rules a text file with a rule a line") from error
     if not (texts := [text.strip() for text in rules if text.strip() and not text.lstrip().startswith("#")]):
         raise InputError(f"{name}: there is no rule; write one such as: amount > 500 and country != FR")
     return texts

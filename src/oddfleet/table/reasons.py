@@ -12,6 +12,8 @@ from oddfleet.table.scorers import Scorer
 CAUSES = 2
 _WORTH_TELLING = 0.3
 """A further cause is told if it weighs this much beside the first."""
+_REAL_RELIEF = 0.2
+"""Of a row's score above the median."""
 _TESTED_ROWS = 1000
 _TESTED_COLUMNS = 32
 _TESTED_CELLS = 20_000_000
@@ -38,7 +40,8 @@ def blame_by_replacing(
     for trial, columns, expected in zip(trials, suspects.columns.T, suspects.expected.T, strict=True):
         trial[each, columns] = np.where(np.isnan(trial[each, columns]), np.nan, expected)
     relief = (scores[top] - scorer(trials.reshape(-1, rows.shape[1])).reshape(count, -1)).T.clip(0).round(9)
-    # Where no single value brings relief, the stable sort leaves the default's order.
+    # Where no single value brings real relief (correcting one may break a relation), the default's order stays.
+    relief[relief.max(axis=1) < _REAL_RELIEF * (scores[top] - np.median(scores))] = 0
     best = np.argsort(-relief, axis=1, kind="stable")[:, : blame.columns.shape[1]]
     total = relief.sum(axis=1, keepdims=True)
     shares = np.where(total > 0, relief / total.clip(1e-30), suspects.shares)
