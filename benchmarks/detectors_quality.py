@@ -1,4 +1,7 @@
-"""Each detector's mean ROC-AUC and average precision on labelled tables, and the forests among columns of noise."""
+"""Each detector's mean ROC-AUC and average precision on labelled tables, and the forests among columns of noise.
+
+`--data` holds the folders `tables` (numeric) and `mixed`, of Parquet files whose column `label` is 1 for an odd row.
+"""
 
 from timing import arguments
 
@@ -7,8 +10,12 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from oddfleet import scan_table
+from oddfleet.data.options import FileOptions
+from oddfleet.data.table import read_table
 from oddfleet.detectors import DETECTORS, make_detector
+from oddfleet.table.encoding import encode
+from oddfleet.table.roles import find_roles
+from oddfleet.table.scorers import Method
 
 NOISES = {
     "none": lambda rows, random: rows[:, :0],
@@ -22,7 +29,9 @@ def tables(folder, most_rows, most_tables):
         frame = pl.read_parquet(path)
         frame = frame.gather_every(-(-len(frame) // most_rows)).sample(fraction=1, shuffle=True, seed=0)
         if frame["label"].sum():
-            yield frame.drop("label"), frame["label"].to_numpy()
+            # As `scan_table` prepares it. The reasons are skipped, since they cost more than most detectors.
+            typed = read_table(frame.drop("label"), FileOptions()).frame
+            yield encode(typed, find_roles(typed, None, None, None, None)), frame["label"].to_numpy()
 
 
 def quality(pairs):
@@ -33,10 +42,8 @@ def quality(pairs):
 def each_detector(kinds, names):
     print("| Detector | Numeric AUC | Numeric AP | Mixed AUC | Mixed AP |")
     for name in names:
-        found = (
-            quality((truth, scan_table(frame, detector=name).ranking.sort("row")["score"]) for frame, truth in kind)
-            for kind in kinds
-        )
+        method = Method(name, seed=0)
+        found = (quality((truth, method.fit(table, table.rows)[1]) for table, truth in kind) for kind in kinds)
         print(f"| {name} | {' | '.join(found)} |", flush=True)
 
 
@@ -44,8 +51,8 @@ def among_noise(numeric):
     print("| Noise added, ten columns for each | Detector | AUC | AP |")
     for noise, draw in NOISES.items():
         found = {name: [] for name in ("forest", "subspace-forest-published", "subspace-forest", "default")}
-        for frame, truth in numeric:
-            random, rows = np.random.default_rng(0), frame.to_numpy().astype(float)
+        for table, truth in numeric:
+            random, rows = np.random.default_rng(0), table.rows
             rows = random.permutation(np.hstack([rows, draw(rows, random)]), axis=1)
             for name, pairs in found.items():
                 pairs.append((truth, make_detector(name).fit(rows).training_scores_))
