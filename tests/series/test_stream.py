@@ -52,6 +52,13 @@ def test_a_lasting_change_becomes_ordinary():
     assert [event.start for event in events] == [1000, 1000, 1400]
 
 
+def test_a_new_nightly_job_becomes_ordinary():
+    series = seasonal(2400)
+    series[1000::48] += 4
+    starts = [event.start for event in follow(series)[1]]
+    assert starts[0] == 1000 and max(starts) < 1400
+
+
 def test_gaps_in_time_keep_the_phase():
     steps = [step for step in range(1500) if not 700 <= step < 725]
     series = changed(spiked(1200), 1000, 1003, lambda _: np.nan)[steps]

@@ -144,7 +144,7 @@ def _events(series: Series, channels: list[Channel], stretches: list[Stretch], s
         if kept.any():
             expectation = replace(expectation, observed=expectation.observed[kept], course=expectation.course[kept])
             kind, reason = explain(replace(stretch, expectation=expectation), ordinary[stretch.channel], names)
-            first, last, score = *row_at[steps[kept][[0, -1]]], np.fmax.reduce(scores[steps[kept]])
+            (first, last), score = row_at[steps[kept][[0, -1]]], np.fmax.reduce(scores[steps[kept]])
             means = expectation.course.mean(), expectation.observed.mean()
             events.append((first, last, names[stretch.channel], kind, score, reason, *means))
     types = (pl.Int64, pl.Int64, pl.String, pl.String, pl.Float64, pl.String, pl.Float64, pl.Float64)

@@ -43,7 +43,7 @@ def expect(channel: Channel, start: int, stop: int, suspect: np.ndarray) -> Expe
     near = channel.bridged[low:high]
     usable = (window_counts(unfit, size) == 0) & (window_counts(channel.missing[low:high], size) <= size // 4)
     misfit = np.where(usable, _misfit(channel.values[low:high], first - low, size, sides), np.inf)
-    matches = []
+    matches: list[np.ndarray] = []
     while sides and len(matches) < _MATCHES and np.isfinite(misfit[best := int(misfit.argmin())]):
         matches.append(near[best : best + size])
         apart = max(min(size, channel.period or size) // 2, 1)

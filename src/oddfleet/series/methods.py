@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -73,10 +74,10 @@ def _profile_view(channel: Channel, distance: str, window: int) -> View:
     sound = sound_windows(channel.missing, window)
     # Long bridges serve as no match either. Windows quieter than a fiftieth of the spread count as idle.
     values = np.where(channel.missing & ~np.convolve(sound, np.ones(window)).astype(bool), np.nan, values)
-    settings = {"distance": distance, "noise": 0.02}
-    oddness = matrix_profile(values[: train or None], window, exclusion=window - 1, **settings).distance
+    profile = partial(matrix_profile, distance=distance, noise=0.02)
+    oddness = profile(values[: train or None], window, exclusion=window - 1).distance
     if train:
-        later = matrix_profile(values[len(oddness) :], window, values[:train], **settings).distance
+        later = profile(values[len(oddness) :], window, values[:train]).distance
         oddness = np.concatenate([oddness, later])
     starts, oddness = np.arange(len(oddness)), np.where(sound, oddness / np.sqrt(window), np.nan)
     limit = view_limit(channel, window, starts, oddness, train >= 12 * window)

@@ -11,7 +11,7 @@ from typing import Any
 
 from oddfleet.errors import InputError
 from oddfleet.series.reading import HUGE
-from oddfleet.series.reasons import BRIEF, Event, rounded, brief_reason, stuck_reason
+from oddfleet.series.reasons import BRIEF, Event, brief_reason, rounded, stuck_reason
 from oddfleet.series.stream_channel import StreamChannel, Verdict
 
 SHORTEST_WARM_UP = 120

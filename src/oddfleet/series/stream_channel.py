@@ -56,7 +56,7 @@ class StreamChannel:
         period = self._given_period if 3 * (self._given_period or 0) <= len(readings) else None
         channel = Channel.of(readings, period=period)
         values, block = channel.values, block_length(len(readings), _RUN // 2)
-        self._scale, self._period, self.ordinary = Scale.of(readings), channel.period, Ordinary.of(channel.bridged)
+        self._scale, self._period = Scale.of(readings), channel.period
         rest = values - seasonal_course(values, self._period) if self._period else values
         weights = fit_autoregression(rest)
         self._weights, self._constant, order = weights[:-1], weights[-1], len(weights) - 1
@@ -66,7 +66,9 @@ class StreamChannel:
         limit = max(noise_limit(np.abs(errors), block, HORIZON), cycle_limit(np.abs(errors), self._period or 0))
         self._limit = max(margin * limit, least_difference(channel, "jolt", 1))
         self._run_limit = max(margin * noise_limit(lasting, block, HORIZON), self._limit / 3)
+        self.ordinary = Ordinary.of(channel.bridged[order:][np.abs(errors) <= self._limit])
         self._values = deque(values.tolist(), self._history.maxlen)
+        self._trusted = deque(self._values, _LONGEST_WINDOW)
         self._rest = np.array([values[step] - self._seasons(-step) for step in range(-order, 0)])
         self._squares: deque[float] = deque([0.0] * _RUN, _RUN)
         self.noise = max(float(np.median(np.abs(errors))) * 1.48 * self._scale.spread, channel.least_noise)
@@ -98,7 +100,7 @@ class StreamChannel:
         expected = self._scale.undo(forecast)
         if isnan(reading):
             self._gap += 1
-            self._remember(reading, forecast, seasons)
+            self._remember(reading, forecast, forecast, seasons)
             return None
         value = float(self._scale(reading))
         if self._gap > 1:  # Forecasts built on forecasts drift, so after a gap readings are first taken on trust.
@@ -107,7 +109,7 @@ class StreamChannel:
         self._wild.append(error > self._limit)
         kept_out = self._wild[-1] and sum(self._wild) <= DISTRUSTED
         self._misses = 0.8 * self._misses + np.minimum(np.abs(value - forecasts), self._limit)
-        self._remember(expected if kept_out else reading, forecast if kept_out else value, seasons)
+        self._remember(reading, value, forecast if kept_out else value, seasons)
         self._squares.append(0.0 if kept_out else min(error, self._limit) ** 2)
         self.still = self.still + 1 if reading == self._last else 1
         self._last, self._gap, self._blind = reading, 0, max(self._blind - 1, 0)
@@ -128,12 +130,14 @@ class StreamChannel:
         earlier = [self._values[-lag] for lag in lags]
         return np.array([median(earlier[:cycles]) for cycles in _MEMORIES])
 
-    def _remember(self, reading: float, value: float, seasons: np.ndarray) -> None:
+    def _remember(self, reading: float, value: float, trusted: float, seasons: np.ndarray) -> None:
+        """A wild reading is kept out of the next forecasts and windows, but not of the history: it may be a habit."""
         # A gap in a cycle is best filled by the cycle.
         self._history.append(self._scale.undo(value) if isnan(reading) and self._period else reading)
         self._values.append(value)
         self._rest[:-1] = self._rest[1:]
-        self._rest[-1] = value - seasons
+        self._rest[-1] = trusted - seasons
+        self._trusted.append(trusted)
         self._since_fit += 1
 
     def _pattern_score(self) -> float:
@@ -141,7 +145,7 @@ class StreamChannel:
         if self._blind or self._likeness is None:
             self._pattern = 0.0
         elif self._since_fit % max(self._likeness.window // 8, 1) == 0:
-            latest = np.array([self._values[step] for step in range(-self._likeness.window, 0)])
+            latest = np.array(self._trusted)[-self._likeness.window :]
             distance = self._likeness.distances(latest, np.zeros(1, int), -self._likeness.window)[0]
             self._pattern = distance / self._pattern_limit
         return self._pattern

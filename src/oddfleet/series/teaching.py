@@ -37,7 +37,7 @@ def with_training(series: Series, train: Any, options: FileOptions) -> Series:
         if until is None:
             forms = "a whole number of rows, a date" if _dated(series) else "a whole number of rows"
             raise InputError(f"{source}: --train {train} is neither {forms} nor a file that exists")
-        count = np.count_nonzero(as_numbers(series.rows.times) < until[0])
+        count = int(np.sum(as_numbers(series.rows.times) < until[0]))
     else:
         return _after(on_steps(read_rows(train, series.rows.time_columns, series.rows.names, options)), series)
     if not FEWEST_READINGS <= count < len(steps) or steps[count - 1] == steps[-1]:

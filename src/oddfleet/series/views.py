@@ -26,7 +26,7 @@ def likeness_view(channel: Channel, aspect: str, window: int, seed: int) -> View
     """How far each window is from its best matches at other times."""
     sound, starts = sound_windows(channel.missing, window), window_starts(len(channel), window)
     known = np.flatnonzero(sound)
-    trained = aspect in _TRAINED and np.count_nonzero(known + window <= channel.train) >= max(12 * window, 200)
+    trained = aspect in _TRAINED and int(np.sum(known + window <= channel.train)) >= max(12 * window, 200)
     if trained:
         known = known[known + window <= channel.train]
     oddness = np.full(len(starts), np.nan)
@@ -46,7 +46,8 @@ def least_difference(channel: Channel, aspect: str, window: int) -> float:
     """What a window must differ by however quiet the rest is: in coarse readings, more than a few ticks."""
     if aspect in _LEAST:
         return _LEAST[aspect] if channel.tick < 0.5 else np.inf
-    return max(LEAST_DIFFERENCE, 3.5 * channel.tick / np.sqrt(window))
+    ticks = 3.5 + 1.5 / window  # Small counts are skewed, and single ones most.
+    return max(LEAST_DIFFERENCE, ticks * channel.tick / np.sqrt(window))
 
 
 def view_limit(channel: Channel, window: int, starts: np.ndarray, oddness: np.ndarray, trained: bool) -> float:
