@@ -128,6 +128,11 @@ def test_a_receipt_with_its_particulars_on_the_first_line():
     assert_same(read(once, id="till", **LINES), read(frame, **LINES))
 
 
+def test_a_time_that_few_rows_have_is_not_filled_down():
+    frame = lines().with_columns(pl.when(pl.int_range(pl.len()) % 3 == 0).then("at"))
+    assert noted(read(frame, id="till", **LINES), "Left out 4,000 rows with no time")
+
+
 def test_restated_figures_are_not_added_up():
     frame = tills()
     rounded = frame.filter(pl.col("date") < dt.date(2024, 2, 1)).with_columns(pl.col("revenue").floor())

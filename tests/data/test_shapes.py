@@ -201,6 +201,7 @@ def test_a_calendar_past_the_limit_is_refused():
     [
         (lambda frame: frame.drop("date"), {}, "no readings over time.*--time"),
         (lambda frame: frame.filter(till="007").drop("till"), {}, "--id.*oddfleet series"),
+        (lambda frame: frame.select("date"), {}, "no column names the entity"),
         (lambda frame: frame.select("till", "date"), {}, "no readings.*--values"),
         (lambda frame: frame, {"id": "shop"}, "no column 'shop' for --id; choose from 'till'"),
         (lambda frame: frame, {"time": "till"}, "cannot read times from 'till'"),

@@ -188,6 +188,15 @@ def test_a_far_cell_in_a_sheet_is_refused(tmp_path):
         read_table(tmp_path / "far.xlsx")
 
 
+def test_parquet_and_json_that_would_fill_memory_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "SHEET_CELLS", 100_000)
+    pl.DataFrame({"v": np.zeros(1_000_000)}).write_parquet(tmp_path / "a.parquet", row_group_size=1_000_000)
+    saved(tmp_path, '{"a": 1}\n' * 20_000 + "".join(f'{{"k{n}": 1}}\n' for n in range(500)), "a.jsonl")
+    for name in ("a.parquet", "a.jsonl"):
+        with pytest.raises(InputError, match="limit"):
+            read_table(tmp_path / name)
+
+
 def test_what_unpacks_too_far_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 1 << 20)
     content = b"a,b\n" + b"1,2\n" * 500_000

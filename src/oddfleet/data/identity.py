@@ -50,11 +50,11 @@ def find_row_id(frame: pl.DataFrame) -> str | None:
 
 def find_id(frame: pl.DataFrame, times: pl.Series) -> str | None:
     """In a table with a row per entity and time, or per event: the id's column, or None if there is none."""
+    if not frame.width:
+        return None
     moments, when = distinct(times)
     rows = _middle_rows(when, moments.count())
     sample, when = frame[rows], when[rows]
-    if not sample.width:
-        return None
     different = np.flatnonzero(
         sample.with_columns(pl.Series("\x1fwhen", when)).select(pl.struct(pl.all()).is_first_distinct()).to_series()
     )

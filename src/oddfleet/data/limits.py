@@ -7,6 +7,7 @@ CELL_BYTES = 100_000
 SHEET_CELLS = 50_000_000
 UNPACKED_BYTES = 4 << 30
 PACKING_RATIO = 200
+CELLS_PER_BYTE = 50
 CALENDAR_STEPS = 2_000_000
 PANEL_CELLS = 1_000_000_000
 
@@ -26,6 +27,15 @@ def check_rectangle(rows: int, columns: int, size: int) -> None:
         raise InputError(
             f"{rows:,} rows x {columns:,} columns, nearly all empty, is past the limit of {SHEET_CELLS:,} cells; "
             "give every row the same columns"
+        )
+
+
+def check_packed_cells(rows: int, columns: int, size: int) -> None:
+    """Parquet packs a column of equal values into next to nothing."""
+    check_columns(columns)
+    if rows * columns > (limit := max(SHEET_CELLS, CELLS_PER_BYTE * size)):
+        raise InputError(
+            f"{rows:,} rows x {columns:,} columns unpack past its limit of {limit:,} cells; give fewer rows"
         )
 
 

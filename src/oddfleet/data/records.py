@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data import limits
+from oddfleet.data.distinct import blocks
 from oddfleet.data.grid import Cells
 from oddfleet.data.header import PATTERN, distinct_names
 from oddfleet.data.notes import first_line, listed
@@ -43,7 +44,7 @@ def read_frame(data: Any) -> Cells:
 def read_parquet(source: Source) -> Cells:
     try:
         rows = pl.scan_parquet(source.content, glob=False, hive_partitioning=False)
-        limits.check_columns(len(rows.collect_schema()))
+        limits.check_packed_cells(rows.select(pl.len()).collect().item(), len(rows.collect_schema()), source.size)
         return _flat(rows.collect())
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(f"cannot be read as Parquet ({first_line(error)}); export it again") from error
@@ -51,8 +52,11 @@ def read_parquet(source: Source) -> Cells:
 
 def read_json(content: bytes) -> Cells:
     """JSON Lines, or one array of rows."""
-    keys = set(re.findall(rb'"([^"]{0,200})"\s*:', content[: 1 << 20]))
-    limits.check_rectangle(content.count(b"{"), len(keys), len(content))
+    keys: set[bytes] = set()
+    rows = content.count(b"{")
+    for block in blocks(len(content)):  # Every key becomes a column, however late it comes.
+        keys.update(re.findall(rb'"([^"]{0,200})"\s*:', content[block]))
+        limits.check_rectangle(rows, len(keys), len(content))
     lines = not content.lstrip().startswith(b"[")
     try:
         if lines:

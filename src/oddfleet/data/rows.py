@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data import words
-from oddfleet.data.distinct import spread
+from oddfleet.data.distinct import share, spread
 from oddfleet.data.ids import as_enum, clean_ids, merge_spellings, row_ids
 from oddfleet.data.layout import ENTITY, FILE_NAME, OFFSET, PART, TIME, VALUE, Shape
 from oddfleet.data.notes import counted, listed, quoted
@@ -132,10 +132,13 @@ def _is_written_once(frame: pl.DataFrame, key: str) -> bool:
     again = column.filter(column.is_not_null() & column.is_duplicated()).unique()
     if key == ENTITY:
         return all(name in words.TOTAL for name in again)
+    if ENTITY in frame and frame[ENTITY].is_null().equals(column.is_null()):  # Both are on a receipt's first line.
+        return True
+    moves = column.drop_nulls().to_physical().diff()
+    if max(share(moves > 0), share(moves < 0)) < 0.8:  # Not headings, but a time that few rows have.
+        return False
     if again.is_empty() or ENTITY not in frame:
         return again.is_empty()
-    if frame[ENTITY].is_null().equals(column.is_null()):  # Both are on a receipt's first line.
-        return True
     filled = frame.select(ENTITY, pl.col(TIME).forward_fill()).drop_nulls()
     return filled.n_unique() >= 0.99 * filled.height
 
