@@ -2,7 +2,7 @@
 
     python benchmarks/replay.py [--only tills_2]
 
-A fleet takes about three minutes: 323 updates.
+A fleet takes about three minutes: 323 updates. `--cost` only times a day's update against `score`.
 """
 
 import datetime
@@ -21,15 +21,14 @@ FIRST_DAYS = 42
 
 
 def replay(readings, folder, days):
-    """The days on which each entity was flagged, or was reported as silent; and the refits."""
+    """The days on which each entity was flagged, and the refits."""
     first = readings["date"].min()
     dates = [first + datetime.timedelta(day) for day in range(FIRST_DAYS - 1, days)]
     scan = oddfleet.scan(readings.filter(pl.col("date") <= dates[0]), out=folder, cases=1)
-    marks, refits = [scan.ranking.filter("flagged").select("entity", day=dates[0], silent=False)], []
+    marks, refits = [scan.ranking.filter("flagged").select("entity", day=dates[0])], []
     for day in dates[1:]:
         result = oddfleet.update(folder, readings.filter(date=day), cases=1)
-        marks.append(result.ranking.filter("flagged").select("entity", day=day, silent=False))
-        marks.append(result.changes.filter(change="silent").select("entity", day=day, silent=True))
+        marks.append(result.ranking.filter("flagged").select("entity", day=day))
         refits += [f"{day} ({result.refitted})"] if result.refitted else []
     return pl.concat(marks), refits
 
@@ -53,12 +52,14 @@ def show(title, found):
 def update_against_score(path, folder):
     """An ordinary day, with both commands' full work: from a file to the saved results."""
     readings = pl.read_parquet(path)
-    *_, yesterday, today = readings["date"].unique().sort()
-    oddfleet.scan(readings.filter(pl.col("date") < yesterday), out=folder / "daily")
-    oddfleet.update(folder / "daily", readings.filter(date=yesterday))
-    readings.filter(date=today).write_parquet(folder / "today.parquet")
-    ours, updated = timed(lambda: oddfleet.update(folder / "daily", folder / "today.parquet"))
-    theirs, scored = timed(lambda: oddfleet.score(folder / "daily", path, out=folder / "scored"))
+    first, *days = readings["date"].unique().sort()[-6:]
+    oddfleet.scan(readings.filter(pl.col("date") < first), out=folder / "daily")
+    oddfleet.update(folder / "daily", readings.filter(date=first))
+    for day in days:
+        readings.filter(date=day).write_parquet(folder / f"{day}.parquet")
+    files = (folder / f"{day}.parquet" for day in days)
+    ours, updated = timed(lambda: oddfleet.update(folder / "daily", next(files)), len(days))
+    theirs, scored = timed(lambda: oddfleet.score(folder / "daily", path, out=folder / "scored"), len(days))
     assert updated.ranking.select("entity", "score").equals(scored.ranking.select("entity", "score"))
     compare("A day's update", ours, "score", theirs)
 
@@ -66,24 +67,23 @@ def update_against_score(path, folder):
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--only", nargs="+", default=["tills_1", "tills_2", "tills_3", "untouched_1"])
+    parser.add_argument("--cost", action="store_true", help="skip the replay")
     options, everything = parser.parse_args(), []
-    for name in options.only[: 1 if options.quick else None]:
+    for name in [] if options.cost else options.only[: 1 if options.quick else None]:
         source, started = options.data / "fleets" / name, time.perf_counter()
         readings = pl.read_parquet(source / "data.parquet")
         truth = pl.read_csv(source / "truth.csv", infer_schema=False).cast({"label": pl.Int64})
         with tempfile.TemporaryDirectory() as folder:
             marks, refits = replay(readings, folder, 50 if options.quick else 365)
-        flags = marks.filter(~pl.col("silent"))
         honest = truth.filter(label=0)["entity"]
         print(f"{name}: {time.perf_counter() - started:.0f} s; refits on {', '.join(refits)}")
-        for title, kept in (("flagged", flags), ("flagged or reported as silent", marks)):
-            print(f"  untampered ever {title}: {honest.is_in(kept['entity'].implode()).mean():.1%}")
+        print(f"  untampered ever flagged: {honest.is_in(marks['entity'].implode()).mean():.1%}")
         if truth["label"].sum():
             truth = truth.with_columns(pl.col("start").str.to_date())
-            everything.append((delays(flags, truth), delays(marks, truth)))
-            show("  flagged", everything[-1][0])
-    for title, found in zip(("Flagged", "Flagged or reported as silent"), zip(*everything, strict=True), strict=False):
-        show(title, pl.concat(found))
+            everything.append(delays(marks, truth))
+            show("  flagged", everything[-1])
+    if len(everything) > 1:
+        show("All fleets", pl.concat(everything))
     with tempfile.TemporaryDirectory() as folder:
         update_against_score(options.data / "fleets" / options.only[0] / "data.parquet", Path(folder))
 

@@ -19,6 +19,7 @@ from fleet.shops import day, frame_of, name, takings
 
 import oddfleet
 from oddfleet import InputError
+from oddfleet.fleet import watch
 from oddfleet.store import verdicts
 from oddfleet.store.appending import Added
 from oddfleet.store.runs import load_run
@@ -108,6 +109,32 @@ def test_an_entity_that_falls_silent_is_reported_once_and_leaves_with_the_horizo
     values[8, 100:] = np.nan
     assert [changes(result).get(name(8)) for result in follow(folder, values, [100, 110, 111])] == ["silent", None]
     assert name(8) not in update(folder, days(values, 111, 190), horizon=80).ranking["entity"]
+
+
+@pytest.mark.parametrize(("silent", "change"), [([8], "newly flagged"), ([8, 9, 10], None)])
+def test_two_weeks_of_silence_are_flagged_where_that_is_rare(folder, silent, change):
+    values = readings()
+    values[silent, 100:] = np.nan
+    _, result = follow(folder, values, [100, 113, 114])
+    assert changes(result).get(name(8)) == change
+    assert result.newly_flagged["reason"].to_list() == ["has stopped; its last reading was for 2024-04-09"] * bool(
+        change
+    )
+
+
+def test_an_exempt_silence_is_not_flagged(folder):
+    values, closure = readings(), pl.DataFrame({"shop": [name(8)], "start": [day(100)], "end": [day(130)]})
+    values[8, 100:] = np.nan
+    assert update(folder, days(values, 100, 115), exempt=closure).newly_flagged.is_empty()
+
+
+def test_what_a_scan_would_flag_for_four_weeks_is_flagged(folder, monkeypatch):
+    monkeypatch.setattr(watch, "ONSET_BAR", np.inf)
+    monkeypatch.setattr(watch, "DAILY_CHANCE", 0)
+    values = readings()
+    values[9, 100:] *= 0.5
+    found = [changes(result).get(name(9)) for result in follow(folder, values, [100, 114, 127, 128])]
+    assert found == [None, None, "newly flagged"]
 
 
 def test_a_cleared_entity_returns_only_on_new_evidence(folder):

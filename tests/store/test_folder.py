@@ -80,7 +80,7 @@ def test_a_killed_writer_holds_no_lock_and_the_update_can_be_run_again(folder, t
     assert not leftovers(folder)
 
 
-@pytest.mark.parametrize("step", range(0, 18, 2))
+@pytest.mark.parametrize("step", range(0, 15, 2))
 def test_a_disk_that_fills_at_any_step_leaves_a_whole_state(folder, step):
     old, calls = state_of(folder), iter(range(1000))
 

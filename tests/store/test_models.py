@@ -21,7 +21,7 @@ def rewritten(folder, edit):
 
 
 def shorten_the_course(stored, arrays):
-    described = stored["course"]["fleet"]
+    described = stored["model"]["course"]["fleet"]
     arrays[described["array"]] = array = arrays[described["array"]][:, :-1]
     described["shape"] = list(array.shape)
 

@@ -87,7 +87,7 @@ def update(
         state = State.of(folder)
         stored, history = model_of(state, features), History.load(state)
         saved, notes = stored.saved, list[str]()
-        daily, ledger = daily_of(state) or _first_daily(run_of(state, features))
+        daily, ledger = (earlier := daily_of(state)) or _first_daily(run_of(state, features))
         _check_updatable(stored, history, schemes)
         progress("Reading")
         readings = _read(stored, data, reading, repeats)
@@ -119,15 +119,21 @@ def update(
             progress("Rehearsing the first weeks of schemes")
             daily = replace(daily, onsets=learn_onsets(run.model, run.course, sample, schemes))
 
-        look = Look(run, daily.onsets, int((times > saved.calendar.times[-1]).sum()), touched)
+        look = Look(run, sample, daily.onsets, saved.calendar.times[-1], touched)
         run, ledger, changes = follow(look, Before(ledger, state.frame("scores"), saved.calendar), judged)
         run = replace(run, notes=(*notes, *run.notes))
         progress("Writing")
         format = format or next((name[8:] for name in state.exports if name.startswith("ranking.")), "csv")
         change.export(f"changes.{format}", partial(write_frame, changes))
-        draft_run(change, run, format, cases)
+        change.add_frame("ledger", ledger)
+        if not refitted:
+            change.keep(state, "model")
+        if earlier and daily is earlier[0]:
+            change.keep(state, "daily")
+        else:
+            add_daily(daily, change)
         add_given(given, change)
-        add_daily(daily, ledger, change)
+        draft_run(change, run, format, cases)
         change.commit()
     written = tuple(change.folder / name for name in change.exports)
     return UpdateResult(run, given.labels, written, changes=changes, added=added, drift=drift, refitted=refitted)

@@ -50,7 +50,7 @@ def show_update(result: "UpdateResult") -> None:
             show_entities(result.changes.filter(change=change), "first_flagged")
     if count.get("silent"):
         silent = result.changes.filter(change="silent")
-        say("", "Fallen silent, which alone is no flag:")
+        say("", "Fallen silent:")
         show_table(["entity", "last seen"], silent.head(SHOWN).select("entity", "last_seen").rows())
     show_end(result)
 

@@ -1,7 +1,8 @@
 """A fleet in shards on disk, of which a few are in memory at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
 import polars as pl
 
 from oddfleet.data.calendar import Calendar
@@ -19,6 +20,16 @@ class StoredFleet(StoredReadings):
         start = int(history.contents.calendar.times.searchsorted(calendar.times[0]))
         self._index = history.index.filter(pl.col("last") >= start) if start else history.index
         self.channels, self.entities, self.notes = history.contents.channels, self._index["entity"].to_numpy(), notes
+        self._sample: Panel | None = None
+
+    def __call__(self, entities: Sequence[str]) -> Panel:
+        """The first panel asked for is the sample. It is kept, and for a small fleet it answers all that follow."""
+        if self._sample is None:
+            self._sample = super().__call__(entities)
+            return self._sample
+        wanted = set(entities)
+        rows = np.flatnonzero([entity in wanted for entity in self._sample.entities])
+        return self._sample.take(rows) if len(rows) == len(wanted) else super().__call__(entities)
 
     def map(self, function: Callable[[Panel], Part]) -> Iterator[Part]:
         return (function(self(shard["entity"].to_list())) for shard in self._index.partition_by("shard"))

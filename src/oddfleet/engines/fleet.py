@@ -81,16 +81,17 @@ def score_fleet(
         known = apply(model, course, sample, since).frame["score"].fill_null(-np.inf).to_numpy()
         floor = float(np.quantile(known, 1 - 3 * POOL / size, method="lower"))
     parts: list[Part] = []
-    done, leading = 0, np.empty(0)
+    done, leading, least = 0, np.empty(0), -np.inf
     progress(f"Scoring {size:,} entities")
     for part in fleet.map(partial(_score_part, model, course, since, floor, always)):
-        parts.append(part)
+        parts.append(part.keeping(least, always) if least > -np.inf else part)
         progress(f"Scored {(done := done + len(part.frame)):,} of {size:,} entities")
-        leading = np.concatenate([leading, part.frame["score"].fill_null(-np.inf).to_numpy()])
-        if len(leading) > 1.2 * POOL:
+        leading = np.concatenate([leading, part.frame.filter(pl.col("score") > least)["score"].to_numpy()])
+        if len(leading) > 1.2 * POOL:  # Ever rarer as `least` rises, so going through all parts is not quadratic.
             leading = np.sort(leading)[-POOL:]
+            least = leading[0]
             for at in range(len(parts)):
-                parts[at] = parts[at].keeping(leading[0], always)
+                parts[at] = parts[at].keeping(least, always)
     blind, pool, features, drivers = _joined(parts, always)
     scores = blind["score"].to_numpy()
     cut, notes = model.tail.cut(scores, settings["fdr"]), (*fleet.notes, *model.notes)

@@ -1,4 +1,4 @@
-"""A fleet on Apache Spark. The driver sees the ids, a bounded sample, the scores, and the leading entities' readings."""
+"""A fleet on Apache Spark. The driver sees the ids, a sample, the scores, and the leading entities' readings."""
 
 import os
 import pickle

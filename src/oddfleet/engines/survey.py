@@ -117,7 +117,7 @@ def survey(table: LargeTable, options: ReadOptions, settled: Settled) -> Survey:
 
 
 def merged_notes(parts: Sequence[Sequence[str]]) -> tuple[str, ...]:
-    """One note of each kind from the partitions. Its counts hold for one partition, so it says in how many it came up."""
+    """One note of each kind from the partitions. Its counts are one partition's, so it says how many had it."""
     kinds = [{re.sub(r"[\d,]+ \w+|such as.*", "", note): note for note in notes} for notes in parts]
     counts, first = (
         Counter(kind for own in kinds for kind in own),

@@ -89,7 +89,7 @@ def why_refit(model: FleetModel, times: np.ndarray, drift: Drift | None) -> str 
 
 
 def _shifts(then: np.ndarray, now: np.ndarray, slack: float = 0.3) -> np.ndarray:
-    """Counts that most entities share move in whole steps, so a range is at least `slack` of the median, or 3 of them."""
+    """A range is at least `slack` of the median; for counts, which move in whole steps, at least 3."""
     ranges = [
         np.maximum(deciles[..., -1] - deciles[..., 0], slack * np.abs(deciles[..., 4])) for deciles in (then, now)
     ]

@@ -1,7 +1,8 @@
 """The ledger of flags and settled periods, and what each update changes in it.
 
-A row for each entity that has been flagged or cleared: `flagged`, `first_flagged`, `clearance` (the verdict's id) and,
-once a period is dealt with, `settled` (when), `settled_start`, `settled_end` and `lasting` (it was still going on).
+A row for each entity that has been flagged or cleared, or is above the cut: `flagged`, `first_flagged`, `below` (when
+it was last under the cut), `clearance` (the verdict's id) and, once a period is dealt with, `settled` (when),
+`settled_start`, `settled_end` and `lasting` (it was still going on).
 """
 
 from collections.abc import Mapping
@@ -20,7 +21,7 @@ NEW, STILL, RECOVERED, CLEARED, SILENT, GONE = CHANGES = (
     "newly flagged", "still flagged", "recovered", "cleared", "silent", "gone",
 )  # fmt: skip
 _SETTLED = ("settled", "settled_start", "settled_end")
-_COLUMNS = ("entity", "flagged", "first_flagged", "clearance", *_SETTLED, "lasting")
+_COLUMNS = ("entity", "flagged", "first_flagged", "below", "clearance", *_SETTLED, "lasting")
 _SHOWN = ("rank", "score", "status", "reason", "start", "end", "ongoing", "last_seen", "shortfall")
 
 
@@ -38,8 +39,8 @@ def first_ledger(scan: Run) -> pl.DataFrame:
     never = pl.lit(None, scan.blind["last_seen"].dtype)
     return scan.ranking.filter("flagged").select(
         "entity", "flagged", first_flagged=_last_day(scan.calendar, scan.blind), clearance=pl.lit(None, pl.Int64),
-        **dict.fromkeys(_SETTLED, never), lasting=False,
-    )  # fmt: skip
+        **dict.fromkeys(("below", *_SETTLED), never), lasting=False,
+    ).select(_COLUMNS)  # fmt: skip
 
 
 def follow(look: Look, before: Before, judged: Mapping[str, tuple[int, int]]) -> tuple[Run, pl.DataFrame, pl.DataFrame]:
@@ -65,13 +66,15 @@ def follow(look: Look, before: Before, judged: Mapping[str, tuple[int, int]]) ->
     after = decisions.with_columns(
         flagged=raised,
         first_flagged=pl.when(raised & ~pl.col("flagged").fill_null(False)).then(today).otherwise("first_flagged"),
+        below=pl.when(~over).then("below"),
         settled=pl.when(over).then(today).otherwise("settled"),
         settled_start=pl.when(over).then("start").otherwise("settled_start"),
         settled_end=pl.when(over).then("end").otherwise("settled_end"),
         lasting=pl.col("lasting").fill_null(False) & ~over,
     ).select(_COLUMNS)
     absent = ledger.join(after, on="entity", how="anti").with_columns(flagged=False)
-    after = pl.concat([after, absent]).filter(pl.any_horizontal(pl.col("first_flagged", "clearance").is_not_null()))
+    remembered = pl.any_horizontal(pl.col("first_flagged", "below", "clearance").is_not_null())
+    after = pl.concat([after, absent]).filter(remembered)
     return run, after.sort("entity"), _changes(run, before, after)
 
 
@@ -95,6 +98,7 @@ def _with_clearances(before: Before, cleared: Mapping[str, int], run: Run) -> pl
         settle("settled_end", pl.when(odd).then("end")),
         settle("lasting", pl.col("ongoing") & odd).fill_null(False),
         flagged=pl.when(moved).then(withdrawn & pl.col("first_flagged").is_not_null()).otherwise("flagged"),
+        below=pl.when(~moved).then("below"),
         clearance="id",
     ).select(_COLUMNS)
 

@@ -30,6 +30,8 @@ EARLIEST = 21
 STRETCHES, COPIES, TAMPERED_SHARE = 25_000, 3000, 0.2
 _AGES = np.array([5, 10, 15, 29])
 """Each copy is seen once between each two of these steps after its scheme began."""
+CONFIRMED_AFTER = 3
+"""Evidence counts once it still stands this many steps later: most honest surprises last a day or two."""
 NUDGE = 2.0
 """Trees level off where their copies do. The log of the change's size goes on rising."""
 
@@ -40,7 +42,7 @@ class Onsets:
     """For each fold, trees that saw none of its entities."""
 
     def evidence(self, model: FleetModel, course: Course, panels: Iterable[Panel], since: np.ndarray) -> np.ndarray:
-        """For each entity, the highest log-odds of a fresh scheme in the stretches that end on its step `since` or later."""
+        """For each entity, the highest log-odds of a fresh scheme on any step from its `since` on."""
         found = np.empty(0)
         for panel in panels:
             found = np.append(found, self._evidence(model, course, panel, since[len(found) :]))
@@ -51,13 +53,15 @@ class Onsets:
 
         def weigh(rows: slice) -> np.ndarray:
             part, first = panel.take(rows), int(since[rows].min())
-            ends = np.r_[steps : max(first, steps - 28) : -1, steps - 28 : first : -3]
+            days = np.r_[steps : max(first, steps - 28) : -1, steps - 28 : first : -CONFIRMED_AFTER]
+            ends = np.union1d(days, days - CONFIRMED_AFTER)
             features = _describe(model, course, part, np.tile(ends, (len(part), 1)))
             fold, odds = folds_of(part.entities, model.seed).repeat(len(ends)), np.empty(len(features))
             for at, trees in enumerate(self.trees):
                 odds[fold == at] = trees.log_odds(features[fold == at])
             odds = (odds + NUDGE * np.log1p(features[:, -1])).reshape(len(part), -1)
-            return odds.max(axis=1, where=ends > since[rows, None], initial=-np.inf)
+            odds = np.minimum(odds[:, ends.searchsorted(days)], odds[:, ends.searchsorted(days - CONFIRMED_AFTER)])
+            return odds.max(axis=1, where=days > since[rows, None], initial=-np.inf)
 
         return np.concatenate([np.empty(0), *map_chunks(weigh, len(panel), chunk_size(panel))])
 

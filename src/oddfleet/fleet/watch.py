@@ -18,14 +18,19 @@ from oddfleet.fleet.onsets import Onsets
 from oddfleet.fleet.run import Run
 from oddfleet.fleet.scoring import apply
 from oddfleet.fleet.status import ACTIVE, STOPPED
+from oddfleet.fleet.timeline import Timeline
 
-ONSET_BAR, ONSET_HOLD = 11.0, 8.0
+ONSET_BAR, ONSET_HOLD = 14.8, 10.5
 """The evidence of a fresh scheme that raises a flag at an `fdr` of 0.1, and that keeps it."""
-DAILY_CHANCE = 1e-3
-"""Times `fdr` and the days since the last look: how rare among ordinary entities a score must be to raise a flag."""
+DAILY_CHANCE = 1e-4
+"""Times `fdr` and the days since the last look: how rare among ordinary entities a score must be to be enough."""
 NOTABLE, HOLD = 0.1, 0.02
 """How rare a score must be for the entity's latest steps to be looked at, and for its flag to stay."""
 CALM_STEPS, RECENT_STEPS = 14, 7
+LASTING_DAYS = 28
+"""A score that stays above the scan's cut for this long raises a flag."""
+SILENT_DAYS, RARELY_SILENT = 14, 0.03
+"""So does a silence of this length, if no more than this share of the fleet has had one within the horizon."""
 _DESCRIPTION = ("reason", "start", "end", "ongoing", "expected", "observed", "shortfall")
 
 
@@ -47,33 +52,58 @@ class Look:
     """One update's view of the fleet."""
 
     run: Run
+    sample: Panel
     onsets: Onsets | None
-    new_steps: int
+    previous: np.generic
+    """The last time of the horizon before."""
     touched: pl.DataFrame
     """Each `entity` with new or changed readings, and `since` when."""
 
     def decide(self, rows: pl.DataFrame, mask: str | None = None) -> pl.DataFrame:
-        """For scored rows joined to the ledger: `raised`, whether the flag is up now, and `over`, its period."""
-        run, fdr = self.run, self.run.settings["fdr"]
-        scores, (end, seen, first) = (
-            rows["score"].to_numpy(),
-            map(self.steps, rows["end", "last_seen", "first_flagged"]),
-        )
-        chance, evidence = run.model.tail.p_values(scores), np.full(len(rows), -np.inf)
-        steps = len(run.calendar) // run.model.observer.plan.timeline.stride
-        touched = self.steps(rows.select("entity").join(self.touched, "entity", "left", maintain_order="left")["since"])
-        touched = np.fmin(np.maximum(touched, 0), steps - 1)
-        if self.onsets and len(notable := np.flatnonzero((chance <= NOTABLE) & (end >= touched - RECENT_STEPS))):
-            parts, known = self.panels(rows[notable], mask), touched[notable]
-            evidence[notable] = self.onsets.evidence(run.model, run.course, parts, known)
-        evidence -= np.log(0.1 / fdr)
-        days = max(1, self.new_steps * run.model.observer.plan.timeline.days_per_step)
-        alarm = (evidence >= ONSET_BAR) | ((scores >= run.cut) & (chance <= fdr * DAILY_CHANCE * days))
+        """For scored rows joined to the ledger: whether the flag is `raised` now, its period `over`, and `below`."""
+        run, scores = self.run, rows["score"].to_numpy()
+        chance, above = run.model.tail.p_values(scores), scores >= run.cut
+        previous = pl.lit(self.previous.item()).cast(rows["below"].dtype)
+        rows = rows.with_columns(below=pl.when(pl.Series(above)).then(pl.col("below").fill_null(previous)))
+        end, seen, first, below = map(self.steps, rows["end", "last_seen", "first_flagged", "below"])
+        days, evidence = self.timeline.days_per_step, self._fresh_evidence(rows, chance, mask)
+        rare = chance <= run.settings["fdr"] * DAILY_CHANCE * max(1, self.new_steps * days)
+        lasting = (self.last - below) * days >= LASTING_DAYS
+        alarm = (evidence >= ONSET_BAR) | (above & (rare | lasting)) | self._fell_silent(rows)
         status, up = rows["status"].to_numpy(), rows["flagged"].fill_null(False).to_numpy()
-        holds = (chance <= HOLD) | (scores >= run.cut) | (evidence >= ONSET_HOLD) | (status == STOPPED)
+        least = NOTABLE if self.touched.is_empty() else HOLD  # The same file twice lowers no flag.
+        holds = (chance <= least) | above | (evidence >= ONSET_HOLD) | (status == STOPPED)
         # A flag that was raised for a period long past has nothing to recover from: it waits for a verdict.
         over = up & (status == ACTIVE) & (seen - end >= CALM_STEPS) & (end >= first - CALM_STEPS)
         return rows.with_columns(raised=np.where(up, holds & ~over, alarm), over=over)
+
+    def _fresh_evidence(self, rows: pl.DataFrame, chance: np.ndarray, mask: str | None) -> np.ndarray:
+        """That a scheme began in the steps that are new for each entity, with half the weight of its score."""
+        run, evidence = self.run, np.full(len(rows), -np.inf)
+        since = rows.select("entity").join(self.touched, "entity", "left", maintain_order="left")["since"]
+        since = np.fmin(np.maximum(self.steps(since), 0), self.last)
+        if self.onsets and (notable := (chance <= NOTABLE) & (self.steps(rows["end"]) >= since - RECENT_STEPS)).any():
+            panels = self.panels(rows.filter(notable), mask)
+            evidence[notable] = self.onsets.evidence(run.model, run.course, panels, since[notable])
+        return evidence - np.log(np.maximum(chance, 1e-300)) / 2 - np.log(0.1 / run.settings["fdr"])
+
+    def _fell_silent(self, rows: pl.DataFrame) -> np.ndarray:
+        """Whose silence has just become long, in a fleet where that is rare."""
+        long, silence = max(4, SILENT_DAYS / self.timeline.days_per_step), self.last - self.steps(rows["last_seen"])
+        fell = (rows["status"] == STOPPED).to_numpy() & (silence >= long) & (silence - self.new_steps < long)
+        if not fell.any() or np.mean(self._silences(self.sample).max(axis=1) >= long) > RARELY_SILENT:
+            return np.zeros(len(rows), bool)
+        fell[fell] = np.concatenate([self._silences(part)[:, -1] >= long for part in self.panels(rows.filter(fell))])
+        return fell
+
+    def _silences(self, panel: Panel) -> np.ndarray:
+        """Entities x steps: the steps since the last reading, less the exempt ones."""
+        reported = self.timeline.by_step((panel.values == panel.values).any(axis=1)).any(axis=-1)
+        missed = np.logical_or.accumulate(reported, axis=1) & ~reported
+        if panel.exempt is not None:
+            missed &= ~self.timeline.by_step(panel.exempt).any(axis=-1)
+        so_far = np.cumsum(missed, axis=1)
+        return so_far - np.maximum.accumulate(so_far * reported, axis=1)
 
     def recheck(self, settled: pl.DataFrame) -> pl.DataFrame:
         """Decide on the ledger's settled entities from what they did since. Their rows then describe that alone."""
@@ -82,23 +112,31 @@ class Look:
         is_new = rows["raised"].to_numpy() & (start > since - RECENT_STEPS) & (end > since)
         # The end of a lasting period is no news: what follows must also differ from what came before it.
         if len(doubtful := np.flatnonzero(is_new & rows["lasting"].to_numpy() & (began >= CALM_STEPS))):
-            until = self.run.calendar.times[(start[doubtful].astype(int) - 1) * self.stride]
+            until = self.run.calendar.times[(start[doubtful].astype(int) - 1) * self.timeline.stride]
             whole = settled[doubtful].with_columns(settled_end=until)
             is_new[doubtful] = self.run.model.tail.p_values(self._scored(whole, "lasting")["score"].to_numpy()) <= HOLD
         return rows.with_columns(raised=pl.col("raised") & (pl.col("flagged") | pl.Series(is_new)))
 
     @property
-    def stride(self) -> int:
-        return self.run.model.observer.plan.timeline.stride
+    def timeline(self) -> Timeline:
+        return self.run.model.observer.plan.timeline
 
-    def panels(self, rows: pl.DataFrame, mask: str | None) -> Iterator[Panel]:
+    @property
+    def last(self) -> int:
+        return len(self.run.calendar) // self.timeline.stride - 1
+
+    @property
+    def new_steps(self) -> int:
+        return int((self.run.calendar.times > self.previous).sum()) // self.timeline.stride
+
+    def panels(self, rows: pl.DataFrame, mask: str | None = None) -> Iterator[Panel]:
         """The readings of these rows, which are sorted by entity.
 
         The mask "settled" hides the settled period; or, if that was lasting, all before it, so that it is the new
         normal. The mask "lasting" always hides the period itself.
         """
         run = self.run
-        times = np.arange(len(run.calendar)) // run.model.observer.plan.timeline.stride
+        times = np.arange(len(run.calendar)) // self.timeline.stride
         for some in rows.iter_slices(max(1, SAMPLE_CELLS // (len(run.model.channels) * len(times)))):
             panel = run.readings_of(some["entity"].to_list())
             if mask:
@@ -111,7 +149,7 @@ class Look:
     def steps(self, times: pl.Series) -> np.ndarray:
         """Where times fall on the horizon, in steps: -1 before it, NaN for none."""
         places = np.searchsorted(self.run.calendar.times, times.to_numpy(), "right") - 1
-        return np.where(times.is_null().to_numpy(), np.nan, places // self.run.model.observer.plan.timeline.stride)
+        return np.where(times.is_null().to_numpy(), np.nan, places // self.timeline.stride)
 
     def _scored(self, settled: pl.DataFrame, mask: str) -> pl.DataFrame:
         run = self.run
@@ -120,10 +158,18 @@ class Look:
 
 
 def with_flags(run: Run, decided: pl.DataFrame) -> WatchedRun:
-    """An entity that has returned is described by its new period, and keeps the score of its whole horizon."""
+    """One that has returned is described by its new period, and a silent one by that. Both keep their scores."""
     raised = decided.filter("raised")
     blind = run.blind.update(
         raised.filter(pl.col("settled").is_not_null()).select("entity", *_DESCRIPTION), on="entity"
     )
+    silent = raised.filter(run.model.tail.p_values(raised["score"].to_numpy()) > HOLD, status=STOPPED)
+    silent = silent.select(
+        "entity",
+        *(pl.lit(None, blind.schema[name]).alias(name) for name in _DESCRIPTION if name not in ("reason", "ongoing")),
+        reason=pl.format("has stopped; its last reading was for {}", "last_seen"),
+        ongoing=pl.lit(False),
+    )
+    blind = blind.update(silent, on="entity", include_nulls=True)
     fields = {name: getattr(run, name) for name in Run.__dataclass_fields__}
     return WatchedRun(**fields | {"blind": blind}, flags=tuple(raised["entity"].sort()))

@@ -54,10 +54,9 @@ def given_of(state: State) -> Given:
         return decode(state.document("labels")[0], Given, {})
 
 
-def add_daily(daily: Daily, ledger: pl.DataFrame, change: Change) -> None:
+def add_daily(daily: Daily, change: Change) -> None:
     arrays: Arrays = {}
     change.add_document("daily", encode(daily, Daily, arrays), arrays)
-    change.add_frame("ledger", ledger)
 
 
 def daily_of(state: State) -> tuple[Daily, pl.DataFrame] | None:

@@ -155,6 +155,12 @@ class Change:
     def add_frame(self, part: str, frame: pl.DataFrame) -> None:
         self._add(f"{part}.parquet", lambda path: frame.write_parquet(path, compression="lz4", statistics=False))
 
+    def keep(self, state: State, part: str) -> None:
+        """Carry an unchanged document over from this folder's state."""
+        for key in (f"{part}.json", f"{part}.npz"):
+            self.parts[key] = name = state.parts[key]
+            self.files[name] = state.files[name]
+
     def adopt(self, source: Path, known: list[int] | None = None) -> None:
         """Take in a finished file under its own name. `known` is its entry in the state that it comes from."""
         path = self.place / source.name

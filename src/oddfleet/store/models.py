@@ -20,8 +20,9 @@ from oddfleet.learning.verdicts import Taught
 from oddfleet.store.codec import Arrays, decode, encode, field_kinds
 from oddfleet.store.folder import Change, State, checking
 
-LEARNT = ("model", "course", "calendar", "taught", "cut", "blind_cut", "settings")
-"""The fields of a run that hold for other data too."""
+_LATEST = ("course", "calendar", "taught", "cut", "blind_cut", "settings")
+LEARNT = ("model", *_LATEST)
+"""The fields of a run that hold for other data too. All but the model change with each update."""
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,23 @@ class SavedModel:
 
 
 def save_model(run: Run, change: Change) -> None:
+    """A model that the change has kept is not written again."""
+    if "model.json" not in change.parts:
+        stored, arrays = _encoded(run, ["model"])
+        change.add_document(
+            "model", {"written_by": __version__, "features": _feature_names(run.model), **stored}, arrays
+        )
+    change.add_document("latest", *_encoded(run, _LATEST))
+
+
+def _encoded(run: Run, names: Sequence[str]) -> tuple[dict[str, Any], Arrays]:
     arrays: Arrays = {}
-    stored = {name: encode(getattr(run, name), field_kinds(Run)[name], arrays) for name in LEARNT}
-    change.add_document("model", {"written_by": __version__, "features": _feature_names(run.model), **stored}, arrays)
+    return {name: encode(getattr(run, name), field_kinds(Run)[name], arrays) for name in names}, arrays
 
 
 def load_model(state: State, features: Sequence[CustomFeature] | None) -> SavedModel:
     """`features` are the scan's custom features. With None they are left blank, which serves all but scoring."""
-    stored, arrays = state.document("model")
+    (stored, arrays), (latest, latest_arrays) = state.document("model"), state.document("latest")
     given = {feature.name: feature.function for feature in features or ()}
 
     def function(name: str) -> Any:
@@ -53,7 +63,10 @@ def load_model(state: State, features: Sequence[CustomFeature] | None) -> SavedM
         return given.get(name, _blank)
 
     with checking(state.part("model.json")):
-        saved = SavedModel(**{name: decode(stored[name], field_kinds(Run)[name], arrays, function) for name in LEARNT})
+        saved = SavedModel(
+            decode(stored["model"], FleetModel, arrays, function),
+            **{name: decode(latest[name], field_kinds(Run)[name], latest_arrays) for name in _LATEST},
+        )
         if stored["features"] != _feature_names(saved.model):
             raise InputError(
                 f"{state.folder}: saved by oddfleet {stored['written_by']}, with other features; scan again"
