@@ -95,6 +95,15 @@ def test_row_order_category_names_and_units_do_not_matter(monkeypatch):
     assert by_row(other)["rank"].to_list() == ranking["rank"].to_list()
 
 
+def test_column_order_and_stray_spellings_do_not_matter():
+    frame = orders()
+    ranking = by_row(frame)
+    assert_frame_equal(by_row(frame[frame.columns[::-1]]), ranking)
+    result = scan_table(changed(frame, 3, product=frame["product"][3].upper() + "."))
+    assert_frame_equal(result.ranking.sort("row"), ranking)
+    assert "Merged 1 spelling in 'product'" in " ".join(result.notes)
+
+
 def test_equally_common_categories_may_be_renamed_too():
     frame = gaussian(300, 2).with_columns(kind=pl.Series(list("abc") * 100))
     renamed = frame.with_columns(pl.col("kind").replace({"a": "z"}))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_WIDTH = 128
+BLOCK_WIDTH = 128
 """Columns are predicted from at most this many adjacent ones, so that the cost is linear in their number."""
 _RIDGE = 0.001
 
@@ -65,12 +65,13 @@ class CategoryEffects:
 def fit_category_effects(numbers: np.ndarray, extras: np.ndarray) -> CategoryEffects:
     present, shares = ~np.isnan(numbers), extras.mean(axis=0)
     means = np.nansum(numbers, axis=0) / present.sum(axis=0).clip(1)
-    centred, inputs, fitted = np.nan_to_num(numbers - means), extras - shares, 0.0
+    inputs, fitted = extras - shares, means
     solver = np.linalg.solve(inputs.T @ inputs + 0.1 * np.eye(len(shares)), inputs.T)
     for _ in range(1 if present.all() else 8):  # A gap takes its prediction, so that it dilutes no effect.
-        effects = solver @ np.where(present, centred, fitted)
-        fitted = inputs @ effects
-    return CategoryEffects(shares, means, effects, np.sqrt(((centred - fitted) * present).var(axis=0) + _RIDGE))
+        filled = np.where(present, numbers, fitted)
+        means, effects = filled.mean(axis=0), solver @ filled
+        fitted = means + inputs @ effects
+    return CategoryEffects(shares, means, effects, np.sqrt(np.nan_to_num(numbers - fitted).var(axis=0) + _RIDGE))
 
 
 def fit_regression(numbers: np.ndarray, extras: np.ndarray) -> Regression:
@@ -97,8 +98,8 @@ def _swap_gains(pulls: np.ndarray, curvature: np.ndarray, extras: np.ndarray, ki
 
 
 def _blocks(numbers: np.ndarray, extras: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-    for start in range(0, numbers.shape[1], _WIDTH):
-        block = slice(start, min(start + _WIDTH, numbers.shape[1]))
+    for start in range(0, numbers.shape[1], BLOCK_WIDTH):
+        block = slice(start, min(start + BLOCK_WIDTH, numbers.shape[1]))
         yield block, np.hstack([numbers[:, block], extras]) if extras.shape[1] else numbers[:, block]
 
 

@@ -23,16 +23,16 @@ def render_table(run: TableRun, cases: int = CASES) -> str:
     rows, flagged = run.table.rows[: len(ranking)], ranking.filter("flagged")
     told = worth_telling(rows, blame)
     spread = cache(lambda place: _Spread(run.table.rows[:, place], columns[place]))
-    shown = np.arange(min(len(columns), _VALUES_SHOWN))
+    shown = run.table.as_given[:_VALUES_SHOWN]
 
     def case(entry: dict[str, Any]) -> dict[str, Any]:
         row = entry["row"]
         causes = zip(blame.columns[row, told[row]], blame.expected[row, told[row]], strict=True)
-        values = zip(columns, texts(columns, shown, rows[row, shown]), strict=False)
+        values = zip(shown, texts(columns, shown, rows[row, shown]), strict=True)
         return {
             "entry": entry,
             "causes": [spread(place).picture(rows[row, place], expected) for place, expected in causes],
-            "cells": [(column.name, text) for column, text in values],
+            "cells": [(columns[place].name, text) for place, text in values],
         }
 
     leading = (flagged if len(flagged) > 1 else ranking.head(cases))["row"].to_numpy()

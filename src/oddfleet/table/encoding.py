@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from oddfleet.data.notes import counted, listed
+from oddfleet.data.notes import counted, listed, quoted
 from oddfleet.data.text import as_text
 from oddfleet.detectors.columns import DAY, Column
+from oddfleet.detectors.regression import BLOCK_WIDTH
 from oddfleet.detectors.sampling import content_mix
 from oddfleet.table.roles import Roles
 
@@ -21,6 +22,8 @@ class Encoded:
     rows: np.ndarray
     """NaN is missing. Categories are numbered from the commonest down."""
     columns: tuple[Column, ...]
+    as_given: np.ndarray
+    """The places of the columns, in the order of the user's table."""
     notes: tuple[str, ...] = ()
 
     @property
@@ -42,22 +45,50 @@ class Encoded:
 
 def encode(frame: pl.DataFrame, roles: Roles, dated: bool = True) -> Encoded:
     """A time gives its weekday, its time of day and, if `dated`, its place in the calendar."""
-    parts = [part for name in roles.scored for part in _parts(frame[name], name in roles.categorical, dated)]
+    notes: list[str] = []
+    parts = [part for name in roles.scored for part in _parts(frame[name], name in roles.categorical, dated, notes)]
+    # Samples and random cuts follow the columns' order, so that order must come from what they hold.
+    order = list(range(len(parts)))
+    if len(parts) <= BLOCK_WIDTH:  # In a wider table, adjacent columns are taken to be related.
+        order.sort(key=lambda place: _signature(*parts[place]))
+    parts = [parts[place] for place in order]
     columns = [column for column, _ in parts]
     numbers = pl.DataFrame([values.cast(pl.Float64).alias(str(place)) for place, (_, values) in enumerate(parts)])
     rows = numbers.to_numpy(order="c", writable=True)
-    notes = []
     if (infinite := np.isinf(rows)).any():
         rows[infinite] = np.nan
         names = [columns[place].name for place in np.flatnonzero(infinite.any(axis=0))]
         notes.append(f"Took {counted(int(infinite.sum()), 'infinite value')} as missing, in {listed(names)}.")
-    return Encoded(rows, tuple(_renumbered(rows, columns)), tuple(notes))
+    return Encoded(rows, tuple(_renumbered(rows, columns)), np.argsort(order), tuple(notes))
 
 
-def _parts(values: pl.Series, is_code: bool, dated: bool) -> Iterator[tuple[Column, pl.Series]]:
+def _signature(column: Column, values: pl.Series) -> tuple[float, str]:
+    """The same in any units, row order or naming of the categories. The name only breaks ties."""
+    if column.kind == "category":
+        return float((values.unique_counts().to_numpy() ** 2.0).sum()), column.name
+    numbers = values.cast(pl.Float64).to_numpy()
+    numbers = numbers[np.isfinite(numbers)] / 2
+    return round(float(((numbers - numbers.min()) / (np.ptp(numbers) or 1)).mean()), 9), column.name
+
+
+def _one_spelling(texts: pl.Series, notes: list[str]) -> pl.Series:
+    """`Chair` and `chair.` become the commoner `chair`. Codes such as `a` and `A` stay apart."""
+    key = pl.col("text").str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
+    spellings = texts.alias("text").drop_nulls().value_counts().sort("count", "text", descending=True)
+    spellings = spellings.filter(key.str.contains(r"\p{L}{3}")).with_columns(usual=pl.first("text").over(key))
+    if (others := spellings.filter(pl.col("text") != pl.col("usual"))).is_empty():
+        return texts
+    notes.append(
+        f"Merged {counted(len(others), 'spelling')} in {quoted(texts.name)}, such as "
+        f"{quoted(others['text'][0])} into {quoted(others['usual'][0])}."
+    )
+    return texts.replace(others["text"], others["usual"])
+
+
+def _parts(values: pl.Series, is_code: bool, dated: bool, notes: list[str]) -> Iterator[tuple[Column, pl.Series]]:
     name, kind = values.name, values.dtype
     if is_code or not (kind.is_numeric() or kind.is_temporal()):
-        texts = as_text(values.fill_nan(None) if kind.is_float() else values)
+        texts = _one_spelling(as_text(values), notes)
         names = texts.unique().drop_nulls().sort()
         yield Column(name, "category", tuple(names)), texts.cast(pl.Enum(names)).to_physical()
     elif kind.is_numeric():
