@@ -94,6 +94,8 @@ def evaluate(
     for name, (count, least) in counts.items():
         if count is not None and count < least:
             raise InputError(f"--{name} must be {least} or more, not {count}")
+    if scanning.get("top") is not None:
+        raise InputError("evaluate judges the flags of strong evidence: for a fixed budget give k, not top")
     if labels is None and (wanted or method != "default" or scanning.get("detector")):
         raise InputError("methods are compared on labels: give --labels, or leave the method and --compare out")
     run = scan(data, labels, schemes=schemes, seed=seed, progress=progress, **scanning).run

@@ -54,6 +54,7 @@ def detection_limits(run: Run, schemes: Sequence[Scheme], progress: Callable[[st
     notes = (
         f"No labels were given, so tampering was planted in copies of {len(hosts.panel)} active entities that are not "
         "flagged, one scheme at a time, and each copy was scored against the fleet as it stands.",
+        "Each copy must pass today's cut by itself. Where many entities cheat at once, the cut falls and flags more.",
         f"A share of {len(hosts.panel)} copies can be off by up to {98 / np.sqrt(len(hosts.panel)):.0f} points. The "
         "scan rehearses schemes like these: tampering of a kind that nobody foresaw is harder to catch.",
     )

@@ -16,6 +16,7 @@ from oddfleet.fleet.verdicts import hypothesis_columns, pool_keys, scores_from
 from oddfleet.learning.published import Published
 
 BLIND = "without labels"
+_FLATTERED = "If the cases were found by inspecting a scan's own leads, these figures flatter it."
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def examine(
         "classifiers": comparisons.classifier_methods(settings),
         "thresholds": comparisons.threshold_methods(settings),
     }
-    tables, curves, notes = {}, [], list(trial.notes)
+    tables, curves, notes = {}, [], [*trial.notes, _FLATTERED]
     if len(run.pool) < len(run.blind):
         notes.append(f"Only the {len(run.pool):,} entities whose features are kept, mostly leading ones, take part.")
     for name in (name for name in groups if name == "metrics" or name in wanted):

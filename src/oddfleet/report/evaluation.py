@@ -27,7 +27,8 @@ _COMPARED = {
     "thresholds": ("Selector thresholds", "The published method, with one threshold moved at a time."),
 }
 _SHORT = {"ROC-AUC": "AUC", "Average precision": "AP", "Precision at k": "P@k"}
-_LOSSES = {"roc_auc_loss": "ROC-AUC lost", "average_precision_loss": "Average precision lost"}
+_IN_TOP = "In brackets: the share that would rank in the fleet's top 5%, flagged or not."
+_LOSSES = {"roc_auc_loss": "AUC lost", "average_precision_loss": "AP lost"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Cell:
     aside: str = ""
     """Shown small, on the page alone."""
     shade: float = 0.0
+    brief: str = ""
+    """What the command prints after the text, in place of the aside."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,8 @@ class Section:
     rows: list[list[Cell]]
     printed: bool = True
     """Whether the command prints it too."""
+    key: str = ""
+    """What the cells' `brief` means."""
 
 
 def evaluation_page(
@@ -63,12 +68,16 @@ def evaluation_page(
         data={"x": compact(np.linspace(0, 100, CURVE_POINTS)), "plots": plots},
         scripts=["evaluation.js"],
         styles=["evaluation.css"],
-        lead=_limits_lead(tables["limits"], unit) if curves is None else _metrics_lead(tables["metrics"]),
+        lead=lead_of(tables, unit),
         sections=list(sections_of(tables, unit)),
         plotted=list(plots),
         notes=notes,
         scan_notes=scan_notes,
     )
+
+
+def lead_of(tables: Mapping[str, pl.DataFrame], unit: str) -> str:
+    return _limits_lead(tables["limits"], unit) if "limits" in tables else _metrics_lead(tables["metrics"])
 
 
 def sections_of(tables: Mapping[str, pl.DataFrame], unit: str) -> Iterator[Section]:
@@ -115,6 +124,7 @@ def _compared(name: str, table: pl.DataFrame) -> Section:
             Cell(
                 "" if row["features"] is None else f"{row['features']:.0f}",
                 f"none passed in {row['fell_back']:.0%} of folds" if row["fell_back"] else "",
+                brief="*" if row["fell_back"] else "",
             ),
         ]
         for row in table.to_dicts()
@@ -122,7 +132,8 @@ def _compared(name: str, table: pl.DataFrame) -> Section:
     title, about = _COMPARED[name]
     about += " The best row is flattered by having been picked; rows whose intervals overlap may not differ."
     headers = ["Method", *METRICS.values(), "Features"]
-    return Section(name, title, about, [_SHORT.get(header, header) for header in headers], rows)
+    key = "* In some folds no feature passed selection, and all were used." if table["fell_back"].sum() else ""
+    return Section(name, title, about, [_SHORT.get(header, header) for header in headers], rows, key=key)
 
 
 def _importance(name: str, table: pl.DataFrame) -> Section:
@@ -136,18 +147,17 @@ def _importance(name: str, table: pl.DataFrame) -> Section:
 
 
 def _caught(name: str, title: str, table: pl.DataFrame, by: str, unit: str) -> Section:
+    def cell(flagged: float | None, top: float) -> Cell:
+        if flagged is None:
+            return Cell("no change")
+        return Cell(f"{flagged:.0%}", f"{top:.0%} in top", flagged, f" ({top:.0%})")
+
     rows = [
-        [
-            Cell(str(key)),
-            *(
-                Cell("no change") if flagged is None else Cell(f"{flagged:.0%}", f"{top:.0%} in top", flagged)
-                for flagged, top in group.select("flagged", "top").rows()
-            ),
-        ]
+        [Cell(str(key)), *(cell(*shares) for shares in group.select("flagged", "top").rows())]
         for (key,), group in table.group_by(by, maintain_order=True)
     ]
     lengths = [f"for {length} {unit}" for length in table["length"].unique(maintain_order=True)]
-    return Section(name, title, "", [by, *lengths], rows, name == "limits")
+    return Section(name, title, "", [by, *lengths], rows, name == "limits", _IN_TOP)
 
 
 def _interval(row: Mapping[str, Any], metric: str) -> str:
@@ -165,13 +175,14 @@ def _metrics_lead(table: pl.DataFrame) -> str:
 
 def _limits_lead(table: pl.DataFrame, unit: str) -> str:
     scheme = table["scheme"][0]
-    caught = table.filter(pl.col("scheme") == scheme, pl.col("flagged") >= 0.5).sort("size", "length")
-    if caught.is_empty():
-        return f"With {scheme}, no size or length tried is flagged half the time. Inspect from the top of the ranking."
-    least = caught.row(0, named=True)
+
+    def least(outcome: str) -> str:
+        caught = table.filter(pl.col("scheme") == scheme, pl.col(outcome) >= 0.5).sort("size", "length")
+        return f"from {caught['size'][0]:.0%} for {caught['length'][0]} {unit}" if len(caught) else "at no size tried"
+
     return (
-        f"With {scheme} by {least['size']:.0%} for {least['length']} {unit}, {least['flagged']:.0%} of the entities "
-        "tried were flagged. A smaller change was mostly missed."
+        f"With {scheme}, at least half of the entities tried are flagged {least('flagged')}, and reach the top 5% of "
+        f"the ranking {least('top')}."
     )
 
 

@@ -21,6 +21,7 @@ def evaluate(
     method: Annotated[Literal["default", "published"], typer.Option(help="How labels are learnt from.")] = "default",
     classifier: Annotated[str | None, typer.Option(help="The published method with svm, forest, ...")] = None,
     keep: Annotated[int | None, typer.Option(help="The published method, selecting this many features.")] = None,
+    detector: Annotated[str | None, typer.Option(help="Score with this one detector, not the default.")] = None,
     compare: Annotated[str, typer.Option(help=_COMPARE, show_default=False)] = "",
     folds: Annotated[int, typer.Option(help="Folds of the cross-validation.")] = 5,
     repeats: Annotated[int, typer.Option(help="How often the folds are dealt again.")] = 3,
@@ -37,19 +38,20 @@ def evaluate(
 ) -> None:
     """Measure the scan on your labels, or show what size of tampering it would catch."""
     from oddfleet.api.evaluate import evaluate as evaluate_fleet
-    from oddfleet.report.evaluation import sections_of
+    from oddfleet.report.evaluation import lead_of, sections_of
 
     with progress() as step:
         result = evaluate_fleet(
             files, labels, method=method, classifier=classifier, keep=keep, compare=compare, folds=folds,
             repeats=repeats, k=k, unknowns=unknowns, rounds=rounds, direction=direction, since=since, fdr=fdr,
-            seed=seed, progress=step, **reading,
+            detector=detector, seed=seed, progress=step, **reading,
         )  # fmt: skip
         step("Writing")
         page, *tables = result.save(out, format)
     say(*result.scan_notes, *result.notes)
-    for section in sections_of(result.tables, result.unit):
-        if section.printed:
-            say("", section.title)
-            show_table(section.headers, ([cell.text for cell in row] for row in section.rows))
-    say("", f"Wrote {page}, and {len(tables)} tables beside it.")
+    sections = [section for section in sections_of(result.tables, result.unit) if section.printed]
+    for section in sections:
+        say("", section.title)
+        show_table(section.headers, ([cell.text + cell.brief for cell in row] for row in section.rows))
+    say(*dict.fromkeys(section.key for section in sections if section.key))
+    say("", lead_of(result.tables, result.unit), f"Wrote {page}, and {len(tables)} tables beside it.")
