@@ -75,6 +75,15 @@ def wear(scene: Scene) -> np.ndarray:
     return scene.readings
 
 
+def degrade(scene: Scene) -> np.ndarray:
+    """Several channels move a little at once, each its own way, as in a machine that is wearing out."""
+    rng, channels = scene.rng, len(scene.readings)
+    ways = rng.standard_normal((channels, 1)) * (rng.random((channels, 1)) < rng.uniform(0.3, 1))
+    growth = np.linspace(0.1, 1, scene.readings.shape[1]) ** rng.uniform(0, 3)
+    size = scene.between(3, 12) / max(float(np.linalg.norm(ways)), 1e-9)
+    return scene.readings + size * ways * growth * _swing(scene.readings)
+
+
 def skim_some_days(scene: Scene) -> np.ndarray:
     return _scaled(scene, np.where(_some_steps(scene), _factor(scene) ** 1.5, 1))
 
@@ -215,6 +224,7 @@ SCHEMES = (
     Scheme("offset", offset, "level", 1),
     Scheme("fade", fade, "drift", 2),
     Scheme("wear", wear, "drift", 0.5),
+    Scheme("degrade", degrade, "drift", 0.7),
     Scheme("skim some days", skim_some_days, "intermittent", 1.5),
     Scheme("skim at random", skim_at_random, "intermittent", 1),
     Scheme("spikes", spikes, "spread", 0.5),

@@ -100,7 +100,7 @@ def fit(
             f"too short to scan: fewer than two entities have {FEWEST_STEPS} steps of readings that are not all zero. "
             "Give a longer history, or use `oddfleet series` for a single entity"
         )
-    floor = noise_floor(scaled)
+    floor = noise_floor(scaled, plan)
     peers = _find_peers(sample, scaled, floor, plan, group)
     named, course_ = peers.named_groups(sample), course_of(scaled, peers.groups, plan.timeline, len(peers.names))
     baseline = baseline_of(scaled[:500], course_, floor, plan.timeline, None if named is None else named[:500])
@@ -118,7 +118,7 @@ def fit(
     copies = _in_direction(copies, DIRECTIONS[direction])
     family = np.array([scheme.family for scheme in schemes])[copies.scheme]
     fold = folds_of(sample.entities, seed)
-    evidence, tail = learn_evidence(described, fold, observer.columns, stories, copies, family, seed)
+    evidence, tail = learn_evidence(described, fold, observer, stories, copies, family, seed)
     notes = _notes(peers, len(copies.source))
     return FleetModel(
         panel.channels, panel.calendar, course_, peers, observer, evidence, tail, DIRECTIONS[direction], seed, notes

@@ -9,14 +9,14 @@ import numpy as np
 from oddfleet.features.catalogue import CATALOGUE
 from oddfleet.features.custom import CustomFeature, catalogue_with, custom_features
 from oddfleet.features.hypothesis import hypothesis_features
-from oddfleet.fleet import changes, fades
+from oddfleet.fleet import changes, events, fades
 from oddfleet.fleet.baseline import Baseline, baseline_of
 from oddfleet.fleet.filters import mean_of, noise_of
 from oddfleet.fleet.peers import Course
 from oddfleet.fleet.signals import HABITS, SignalPlan
 from oddfleet.fleet.streams import Stream, stream_list, streams_of
 
-DESCRIBED_CHANNELS = 8
+DESCRIBED_CHANNELS = 24
 """Channels beyond these get change statistics, but no hypothesis features."""
 SIGNAL_MEASURES = ("noise", "relative change", "highest spike", "deepest dip", "mean in the period")
 POOLED = (changes.RISE, changes.DROP, changes.CHANGE, changes.CLARITY, changes.JUMP_IN, changes.LATEST)
@@ -28,6 +28,8 @@ PERIOD_MEASURES = (
     "breaks in activity",
     "unevenness of the change",
 )
+BREADTH = f"all signals: {changes.MEASURES[changes.CHANGE]}, overall"
+BURDEN = "rare events"
 _HYPOTHESES = {"level": "level", "spread": "spread", "following": "following peers", "rhythm": "rhythm"}
 
 
@@ -70,6 +72,11 @@ class Observer:
         return stream_list(self.plan)
 
     @cached_property
+    def regular(self) -> np.ndarray:
+        """For each stream, whether it is of anything but rare events."""
+        return ~np.isin([stream.signal for stream in self.streams], self.plan.rare)
+
+    @cached_property
     def columns(self) -> list[Column]:
         signals = self.plan.signals
         columns = [
@@ -93,6 +100,7 @@ class Observer:
             for m in POOLED
         ]
         columns += [Column(measure, "period", measure) for measure in PERIOD_MEASURES]
+        columns += [Column(BURDEN, BURDEN, BURDEN)] if len(self.plan.rare) else []
         return columns + [
             Column(
                 f"{signals[at].name}: {feature.name}",
@@ -121,7 +129,7 @@ class Observer:
         measures, spans = changes.find_changes(streams, self.wander, weight)
         ramps, ramp_periods = fades.find_fades(streams[:, self._described], spans)
         (first, start, stop, last), steps = spans.T, np.arange(signals.shape[2])
-        life, pooled = np.maximum(last - first, 1), np.abs(measures[:, POOLED])
+        life, pooled = np.maximum(last - first, 1), np.abs(measures[:, POOLED]) * self.regular
         inside = (steps >= start[:, None]) & (steps < stop[:, None])
         change = measures[:, changes.SIZE, : len(plan.signals)] * baseline.noise
         alike = change[:, plan.relative]
@@ -145,6 +153,7 @@ class Observer:
             np.column_stack(
                 [(stop - start) / life, start / len(steps), (last - stop) / life, life / len(steps), breaks, uneven]
             ),
+            *([events.burdens(scaled[:, plan.rare]).sum(axis=1, keepdims=True)] if len(plan.rare) else []),
             *(self._describe(signals, at, baseline) for at in self._described),
         ]
         features = np.clip(np.hstack(parts), -1e30, 1e30).astype(np.float32)
@@ -170,12 +179,12 @@ class Observer:
         return "daily shape" if signal.kind == "shape" else _HYPOTHESES[stream.aspect]
 
 
-def noise_floor(scaled: np.ndarray) -> np.ndarray:
+def noise_floor(scaled: np.ndarray, plan: SignalPlan) -> np.ndarray:
     noise = noise_of(scaled)
     # A signal that is still in most entities, such as an error count, takes its scale from those in which it moves.
     moving = mean_of(np.where(noise > 0, noise, np.nan).T)
     floor = np.maximum(0.4 * np.median(noise, axis=0), np.maximum(0.2 * moving, 1e-6))
-    floor[-len(HABITS) :] = 0.25
+    floor[-len(HABITS) :], floor[np.flatnonzero(plan.event_size)] = 0.25, events.NOISE
     return floor.astype(np.float32)
 
 

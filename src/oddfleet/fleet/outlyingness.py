@@ -32,14 +32,20 @@ class Outlyingness:
 
     @classmethod
     def of(
-        cls, features: np.ndarray, tampered: np.ndarray, columns: np.ndarray, extremes: int, least: float = 1e-9
+        cls, features: np.ndarray, tampered: np.ndarray, columns: np.ndarray, extremes: int, least: float = 0
     ) -> "Outlyingness":
-        """Tampered copies give a scale to the features on which the sample hardly varies; so does `least`."""
+        """Tampered copies give a scale to the features on which the sample hardly varies.
+
+        `least` is for features that have a known scale. Their deciles are then held to what the quartiles suggest,
+        or a tenth of a fleet that went the same way would make that way ordinary.
+        """
         middle = column_medians(features[:, columns].astype(float))
         own, copies = (np.nan_to_num(rows[:, columns] - middle) for rows in (features, tampered))
-        bottom, low, high, top = np.quantile(own, [0.005, 0.1, 0.9, 0.995], axis=0)
-        floor = np.maximum(0.3 * np.clip(own, bottom, top).std(axis=0), 0.05 * np.abs(copies).mean(axis=0)).clip(least)
-        unranked = cls(columns, extremes, middle, np.maximum(-low, floor), np.maximum(high, floor), np.zeros(0))
+        ends, deciles, quartiles = np.quantile(own, [[0.005, 0.995], [0.1, 0.9], [0.25, 0.75]], axis=0)
+        scales = np.maximum(np.abs(deciles), 0.3 * np.clip(own, *ends).std(axis=0))
+        scales = np.minimum(scales, 2.4 * np.abs(quartiles)) if least else scales
+        below, above = np.maximum(scales, 0.05 * np.abs(copies).mean(axis=0)).clip(max(least, 1e-9))
+        unranked = cls(columns, extremes, middle, below, above, np.zeros(0))
         reference = np.sort(unranked._distances(features).sum(axis=1))
         return replace(unranked, reference=reference)
 

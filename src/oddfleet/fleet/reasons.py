@@ -10,9 +10,10 @@ from oddfleet.data.calendar import MONTH, Calendar
 from oddfleet.fleet.changes import CHANGE
 from oddfleet.fleet.closures import Closures
 from oddfleet.fleet.day_shape import SHARES
+from oddfleet.fleet.events import burdens
 from oddfleet.fleet.expectation import Expectation
 from oddfleet.fleet.model import FleetModel
-from oddfleet.fleet.observer import Observation
+from oddfleet.fleet.observer import BURDEN, Observation
 from oddfleet.fleet.peers import FEWEST_PEERS
 
 CLEAR = 2.5
@@ -81,11 +82,13 @@ class Wording:
         whole = parts[:, history.columns]
         odd = whole.sum(axis=1) > 0.5 * np.maximum(parts, 0).sum(axis=1)
         whole = np.where(history.deviations(seen.features) > 1.5, np.maximum(whole, 0) + 1e-9, 0)
-        texts = []
+        eventful, texts = self.eventful(parts), []
         for row, (_, start, stop, _) in enumerate(seen.spans.tolist()):
             own, period = credit[row].tolist(), self.period(start, stop)
             found = _Found(change[row].tolist(), expectation.seen[row].tolist(), expectation.due[row].tolist())
-            if closures.explains[row]:
+            if eventful[row]:
+                text = self._events(seen, row)
+            elif closures.explains[row]:
                 text = self._closure(closures, row)
             elif not max(own):
                 text = ""
@@ -93,12 +96,22 @@ class Wording:
                 text = f"{self._clause(own.index(max(own)), found)} {period}"
             else:
                 text = self._change(own, found, period)
-            if ordinary[row]:
+            if ordinary[row] and eventful[row]:
+                text = f"nothing unusual; {text}"
+            elif ordinary[row]:
                 text = f"nothing unusual; its largest change: {text}" if text else "nothing unusual"
             elif (odd[row] or not text) and whole[row].any():
                 text = "; ".join(filter(None, [self._history(int(whole[row].argmax()), seen.features[row]), text]))
             texts.append(text or "a little odd in several ways, none of which stands out")
         return texts
+
+    def eventful(self, parts: np.ndarray) -> np.ndarray:
+        """Whose score comes from rare events."""
+        return parts[:, self._burden].sum(axis=1) > 0.4 * np.maximum(parts, 0).sum(axis=1)
+
+    @cached_property
+    def _burden(self) -> list[int]:
+        return [at for at, column in enumerate(self.model.observer.columns) if column.name == BURDEN]
 
     def period(self, start: int, stop: int) -> str:
         first, last = self.dates[start], self.dates[stop - 1]
@@ -116,9 +129,8 @@ class Wording:
         credit = (credit[:, :-2] + (credit[:, [-2]] + 1) * share) * (np.abs(change) >= CLEAR)
         # Levels come first among the streams. They can be put in numbers, so they are preferred.
         levels, moved = len(observer.plan.signals), expectation.seen - expectation.due
-        shown = (moved * change[:, :levels] > 0) & (
-            np.abs(moved) > 0.02 * np.abs(expectation.due) * observer.plan.relative
-        )
+        least = np.minimum(0.02, observer.floor) * np.abs(expectation.due) * observer.plan.relative
+        shown = (moved * change[:, :levels] > 0) & (np.abs(moved) > least)
         credit[:, :levels] *= 2 * shown
         reporting = observer.plan.habit("reporting")  # More reporting than before mostly echoes an earlier gap.
         credit[:, reporting] *= np.where(change[:, reporting] > 0, 0.1, 1)
@@ -129,6 +141,17 @@ class Wording:
         """Each feature's stream; after the streams come the pooled features, and then those of the whole history."""
         count = len(self.model.observer.streams)
         return np.array([c.stream if c.stream >= 0 else count + (c.signal >= 0) for c in self.model.observer.columns])
+
+    def _events(self, seen: Observation, row: int) -> str:
+        plan, clauses = self.model.observer.plan, []
+        counts = seen.signals[row, plan.rare]
+        burden = burdens(np.log1p(np.abs(counts) / plan.event_size[plan.rare, None])[None])[0]
+        for at in np.argsort(-burden, kind="stable")[: min(3, np.count_nonzero(burden))]:
+            steps = np.flatnonzero(np.abs(counts[at]) > 0)
+            when, most = self.period(steps[0], steps[-1] + 1), amount(max(counts[at, steps], key=abs))
+            told = f"up to {most} on {len(steps)} {self.unit}s" if len(steps) > 1 else most
+            clauses.append(f"{plan.signals[plan.rare[at]].name} {told} {when}")
+        return "; ".join(clauses) + " (most entities have none)"
 
     def _change(self, credit: list[float], found: _Found, period: str) -> str:
         plan, streams = self.model.observer.plan, self.model.observer.streams
@@ -146,7 +169,8 @@ class Wording:
         named = {streams[at].signal for at in told}
         steady = [at for at in range(min(2, len(plan.additive))) if at not in named and found.is_steady(at)]
         if steady and max(named) < plan.habit("reporting"):
-            clauses.append(f"{plan.signals[steady[0]].name} as usual")
+            whole = f" per {self.unit}" if plan.timeline.stride > 1 else ""
+            clauses.append(f"{plan.signals[steady[0]].name}{whole} as usual")
         return "; ".join(clauses)
 
     def _clause(self, at: int, found: _Found) -> str:
@@ -168,7 +192,11 @@ class Wording:
             return f"{signal.name} {value:.0%} {usually}"
         if signal.kind == "shape" and not signal.relative:
             return f"{signal.name} {value:.2f} (usually {usual:.2f})"
-        if signal.relative and usual > 0 and value >= 0 and value < 100 * usual:
+        if abs(value - usual) < 0.02 * abs(usual):
+            side = "above" if value > usual else "below"
+            return f"{signal.name} {amount(abs(value - usual))} {side} an expected {amount(usual)}"
+        counted = stream.signal in np.flatnonzero(observer.plan.event_size)
+        if signal.relative and not counted and usual > 0 and value >= 0 and value < 100 * usual:
             course = "its peers' course" if len(self.model.peers.entities) >= FEWEST_PEERS else "its usual level"
             if value >= 2 * usual:
                 return f"{signal.name} {value / usual:.1f} times {course}"

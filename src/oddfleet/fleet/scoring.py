@@ -1,7 +1,7 @@
 """The main job's last step: `apply`, a pure function from whole entities to their scores, periods and reasons."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -103,6 +103,9 @@ def _score(model: FleetModel, course: Course, panel: Panel, since: int, wording:
     closure = closures.closures_of(seen, expectation.activity, plan)
     fold = folds_of(panel.entities, model.seed)
     scores, parts = model.evidence.explain(seen.features, fold, history, closure.explains)
+    if (eventful := wording.eventful(parts)).any():
+        seen = _dated_by_events(seen, eventful, plan.rare)
+        expectation, wanted = expectation_of(seen, plan), wanted & (~eventful | (seen.spans[:, 2] > since))
     state = status.status_of(panel.values, seen.signals, expectation.activity, plan)
     judged = np.isin(state, (status.ACTIVE, status.STOPPED))
     reported = (panel.values == panel.values).any(axis=1)
@@ -134,6 +137,13 @@ def _score(model: FleetModel, course: Course, panel: Panel, since: int, wording:
     hypothesis = np.array([observer.hypotheses.index(column.hypothesis) for column in observer.columns])
     drivers = sum_by(parts, hypothesis, len(observer.hypotheses))
     return Scored(frame, seen.features, drivers.astype(np.float32))
+
+
+def _dated_by_events(seen: Observation, chosen: np.ndarray, rare: np.ndarray) -> Observation:
+    """The chosen entities' periods run from their first event to their last."""
+    happened, spans = (np.abs(seen.signals[chosen][:, rare]) > 0).any(axis=1), seen.spans.copy()
+    spans[chosen, 1], spans[chosen, 2] = happened.argmax(axis=1), status.last_true(happened) + 1
+    return replace(seen, spans=spans)
 
 
 def _times(calendar: Calendar, positions: np.ndarray, stride: int, closing: bool = False) -> np.ndarray:

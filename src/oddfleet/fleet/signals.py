@@ -7,6 +7,7 @@ import numpy as np
 from oddfleet.data.panel import Panel
 from oddfleet.features.ratios import ratio_pairs
 from oddfleet.fleet.day_shape import IN_UNITS, MEASURES, day_shapes
+from oddfleet.fleet.events import event_sizes
 from oddfleet.fleet.filters import mean_of, noise_of, seen_before
 from oddfleet.fleet.timeline import Timeline
 
@@ -36,6 +37,10 @@ class SignalPlan:
     """Whether a step of zeros is a state of its own, as for a shop, or just a low count."""
     fleet_day: np.ndarray
     """Channels x readings in a step: the form of the fleet's average day."""
+    event_size: np.ndarray
+    """For each channel that counts events, their usual size; else 0."""
+    rare: np.ndarray
+    """The positions of the channels whose events most entities never have."""
 
     @classmethod
     def of(cls, sample: Panel) -> "SignalPlan":
@@ -43,7 +48,7 @@ class SignalPlan:
         some = sample.values[:300]
         relative = [adds or _is_magnitude(some[:, c]) for c, adds in enumerate(sample.additive)]
         signals = [Signal(name, "channel", scales) for name, scales in zip(sample.channels, relative, strict=True)]
-        pairs = [pair for pair in ratio_pairs(sample.channels, sample.additive) if _is_dense(some[:, pair[1]])]
+        pairs = [pair for pair in ratio_pairs(sample.channels, sample.additive) if _divides(some[:, pair[:2]])]
         signals += [Signal(name, "ratio", True) for _, _, name in pairs]
         for c, channel in enumerate(sample.channels if timeline.stride > 1 else ()):
             signals += [Signal(f"{channel} {MEASURES[m]}", "shape", _scales(m, relative[c])) for m in _shown(c)]
@@ -52,7 +57,8 @@ class SignalPlan:
         profile = profile - profile.mean(-1, keepdims=True)
         fleet_day = (profile / (np.abs(profile).mean(-1, keepdims=True) + 1e-12)).mean(0)
         closes = sample.additive[0] and _zero_stands_apart(np.nansum(timeline.by_step(some[:, 0]), axis=-1))
-        return cls(tuple(signals), timeline, sample.additive, tuple(pair[:2] for pair in pairs), closes, fleet_day)
+        ratios = tuple(pair[:2] for pair in pairs)
+        return cls(tuple(signals), timeline, sample.additive, ratios, closes, fleet_day, *event_sizes(sample, timeline))
 
     def habit(self, name: str) -> int:
         return len(self.signals) - len(HABITS) + HABITS.index(name)
@@ -105,6 +111,8 @@ class SignalPlan:
         knee = np.ones(signals.shape[:2], np.float32)
         with np.errstate(all="ignore"):
             knee[:, self.relative] = np.where(size > 0, size * np.clip((noise_of(relative) / size) ** 2, 0.02, 4), 1)
+        counted = np.flatnonzero(self.event_size)  # One scale for all, or one error would look like a thousand.
+        knee[:, counted] = self.event_size[counted]
         scaled[:, self.relative] = np.copysign(np.log1p(np.abs(relative) / knee[:, self.relative, None]), relative)
         return scaled, knee
 
@@ -133,8 +141,12 @@ def _is_magnitude(channel: np.ndarray) -> bool:
     return bool(not (channel < 0).any() and (channel > 1).any())
 
 
-def _is_dense(channel: np.ndarray) -> bool:
-    return bool((channel > 0).sum() > 0.3 * (channel == channel).sum())
+def _divides(pair: np.ndarray) -> bool:
+    """For entities x 2 x time: is the second mostly above zero, and do the two move together?"""
+    if (pair[:, 1] > 0).sum() <= 0.3 * (pair[:, 1] == pair[:, 1]).sum():
+        return False
+    over, under = np.sign(pair - mean_of(pair)[..., None]).swapaxes(0, 1)
+    return bool(mean_of((over * under).reshape(1, -1))[0] > 0.15)
 
 
 def _zero_stands_apart(main: np.ndarray) -> bool:

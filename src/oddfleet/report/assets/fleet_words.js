@@ -16,6 +16,7 @@ const HYPOTHESES = {
   runs: ["Long runs", "long spells above or below its average"],
   concentration: ["Concentration", "a few readings make much of the total"],
   "two modes": ["Two levels", "it switches between a high and a low level"],
+  "rare events": ["Rare events", "errors or the like, which most entities never have"],
   verdicts: ["Verdicts", "likeness to confirmed or cleared cases"],
 };
 /** What each measure of a day's shape means, and whether it is a share. */
