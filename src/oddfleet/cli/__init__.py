@@ -1,5 +1,6 @@
 """The `oddfleet` command. Nothing here imports a numeric library until a command runs."""
 
+import io
 import pkgutil
 import sys
 from importlib import import_module
@@ -27,6 +28,8 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # An id may have letters that the terminal lacks.
     try:
         build_app()()
     except InputError as error:
