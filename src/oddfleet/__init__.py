@@ -1,9 +1,9 @@
 """Find the few tills, meters or machines that misbehave, and say why and since when."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from oddfleet.errors import InputError
+from oddfleet.exports import on_first_use
 
 if TYPE_CHECKING:
     from oddfleet.api.evaluate import evaluate as evaluate
@@ -20,27 +20,21 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-# Loaded on first use, so that `oddfleet --help` imports no numeric library.
 _HOMES = {
-    "SCHEMES": "oddfleet.fleet.library",
-    "CustomFeature": "oddfleet.features.custom",
-    "Scheme": "oddfleet.fleet.schemes",
-    "evaluate": "oddfleet.api.evaluate",
-    "extract_features": "oddfleet.api.features",
-    "load": "oddfleet.api.score",
-    "scan": "oddfleet.api.scan",
-    "scan_series": "oddfleet.api.series",
-    "scan_table": "oddfleet.api.table",
-    "score": "oddfleet.api.score",
-    "update": "oddfleet.api.update",
+    "SCHEMES": "fleet.library",
+    "CustomFeature": "features.custom",
+    "Scheme": "fleet.schemes",
+    "evaluate": "api.evaluate",
+    "extract_features": "api.features",
+    "load": "api.score",
+    "scan": "api.scan",
+    "scan_series": "api.series",
+    "scan_table": "api.table",
+    "score": "api.score",
+    "update": "api.update",
 }
 __all__ = ["InputError", *_HOMES]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'oddfleet' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+__getattr__ = on_first_use(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -1,9 +1,9 @@
 """Detectors of odd rows, as scikit-learn estimators. Importing this package imports neither them nor scikit-learn."""
 
-from importlib import import_module
 from typing import Any
 
 from oddfleet.errors import InputError
+from oddfleet.exports import on_first_use
 
 _HOMES = {
     "AttributeSampling": "attribute_sampling",
@@ -46,6 +46,7 @@ DETECTORS = tuple(_RECIPES)
 """The names that `--detector` takes. Each of these needs nothing but rows."""
 
 __all__ = ["DETECTORS", "make_detector", *_HOMES]
+__getattr__ = on_first_use(__name__, _HOMES)
 
 
 def make_detector(name: str, random_state: int = 0) -> Any:
@@ -54,12 +55,6 @@ def make_detector(name: str, random_state: int = 0) -> Any:
         raise InputError(f"there is no detector {name!r}; give --detector one of {', '.join(DETECTORS)}")
     kind, settings = _RECIPES[name]
     return __getattr__(kind)(random_state=random_state, **settings)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

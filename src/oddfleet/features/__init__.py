@@ -1,7 +1,8 @@
 """The hypothesis features and their catalogue."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from oddfleet.exports import on_first_use
 
 if TYPE_CHECKING:
     from oddfleet.features.catalogue import CATALOGUE as CATALOGUE
@@ -9,7 +10,6 @@ if TYPE_CHECKING:
     from oddfleet.features.hypothesis import hypothesis_features as hypothesis_features
     from oddfleet.features.transformer import HypothesisFeatures as HypothesisFeatures
 
-# Loaded on first use: a scan needs the kernels, but not the second that scikit-learn takes to import.
 _HOMES = {
     "CATALOGUE": "catalogue",
     "CustomFeature": "custom",
@@ -17,9 +17,4 @@ _HOMES = {
     "hypothesis_features": "hypothesis",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = on_first_use(__name__, _HOMES)

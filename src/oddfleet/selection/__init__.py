@@ -1,7 +1,8 @@
 """Feature selectors."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from oddfleet.exports import on_first_use
 
 if TYPE_CHECKING:
     from oddfleet.selection.combined import CombinedSelector as CombinedSelector
@@ -9,7 +10,6 @@ if TYPE_CHECKING:
     from oddfleet.selection.rivals import SELECTORS as SELECTORS
     from oddfleet.selection.rivals import make_selector as make_selector
 
-# Loaded on first use: scikit-learn takes a second to import.
 _HOMES = {
     "CombinedSelector": "combined",
     "DensitySubspaceSelector": "density_subspace",
@@ -17,9 +17,4 @@ _HOMES = {
     "make_selector": "rivals",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = on_first_use(__name__, _HOMES)
