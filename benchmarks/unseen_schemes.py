@@ -5,11 +5,8 @@ from timing import arguments  # isort: skip
 from dataclasses import replace
 
 import numpy as np
-import pycatch22
-from sklearn.ensemble import IsolationForest
+from fleet_peers import catch24, peer_scores
 from sklearn.metrics import average_precision_score
-from sklearn.neighbors import NearestNeighbors
-from sklearn.preprocessing import StandardScaler
 
 from oddfleet.data.readings import read_panel
 from oddfleet.features.ratios import panel_features
@@ -32,20 +29,6 @@ def with_family(panel, family, rng):
         plant(schemes[turn % len(schemes)], values[row], other, period, panel.additive, 1, precision, rng)
         truth[row] = not np.array_equal(values[row], panel.values[row], equal_nan=True)
     return replace(panel, values=values), truth
-
-
-def catch24(values):
-    """On the first two channels, with closed days left out."""
-    return [
-        [value for series in entity[:2] for value in pycatch22.catch22_all(series[series == series], True)["values"]]
-        for entity in values
-    ]
-
-
-def peer_scores(features):
-    features = np.nan_to_num(StandardScaler().fit_transform(np.nan_to_num(features)))
-    yield -IsolationForest(random_state=0).fit(features).score_samples(features)
-    yield NearestNeighbors(n_neighbors=10).fit(features).kneighbors()[0][:, -1]
 
 
 def main():
