@@ -2,10 +2,11 @@
 
     python benchmarks/scale.py [--entities 100000 1000000] [--work DIR] [--update] [--spark local[2]]
 
-A million entities take 4 GB in DIR as input, and 8 GB more as the scan's history. Input in DIR is used again.
+A million entities take 2.5 GB in DIR as input, and 6 GB more as the scan's history. Input in DIR is used again.
 """
 
 import datetime
+import multiprocessing
 import os
 import shutil
 import subprocess
@@ -80,7 +81,9 @@ def main():
         warm = generate(work, 200)[0]
         measured("Compiling", "scan", warm / "year.parquet", "--out", out, "--engine", "disk")
         for entities in [300, 1000] if options.quick else options.entities:
-            chunks = generate(work, entities)
+            # In a process of its own: on Linux, a command's peak is at least that of the process that starts it.
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                chunks = pool.apply(generate, (work, entities))
             years = [chunk / "year.parquet" for chunk in chunks]
             shutil.rmtree(out)
             times[entities] = measured(f"scan of {entities:,}", "scan", *years, "--out", out)

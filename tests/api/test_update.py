@@ -123,9 +123,11 @@ def test_two_weeks_of_silence_are_flagged_where_that_is_rare(folder, silent, cha
 
 
 def test_an_exempt_silence_is_not_flagged(folder):
-    values, closure = readings(), pl.DataFrame({"shop": [name(8)], "start": [day(100)], "end": [day(130)]})
+    values, closure = readings(), pl.DataFrame({"Filiale": [name(8)], "start": [day(100)], "end": [day(130)]})
     values[8, 100:] = np.nan
-    assert update(folder, days(values, 100, 115), exempt=closure).newly_flagged.is_empty()
+    result = update(folder, days(values, 100, 115), exempt=closure)
+    assert result.newly_flagged.is_empty()
+    assert result.run.readings_of([name(7), name(8)]).exempt.sum(axis=1).tolist() == [0, 15]
 
 
 def test_what_a_scan_would_flag_for_four_weeks_is_flagged(folder, monkeypatch):

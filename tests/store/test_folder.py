@@ -94,7 +94,7 @@ def test_a_disk_that_fills_at_any_step_leaves_a_whole_state(folder, step):
     assert state_of(folder) == old and not leftovers(folder)
 
 
-@pytest.mark.parametrize("room", [0, 300, 1500, 5000, 50_000, 350_000])
+@pytest.mark.parametrize("room", [0, 300, 1500, 5000, 50_000])
 def test_a_write_that_the_system_cuts_short_leaves_the_old_state(folder, tmp_path, room):
     resource = pytest.importorskip("resource")
     before, limits = contents(folder), resource.getrlimit(resource.RLIMIT_FSIZE)

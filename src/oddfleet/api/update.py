@@ -17,6 +17,7 @@ from oddfleet.data.readings import Readings, read_readings
 from oddfleet.data.writing import write_frame
 from oddfleet.engines.disk import StoredFleet
 from oddfleet.engines.fleet import sample_from, score_fleet
+from oddfleet.engines.survey import read_known
 from oddfleet.errors import InputError
 from oddfleet.features.custom import CustomFeature
 from oddfleet.fleet.drift import Drift, Reference, find_drift, why_refit
@@ -90,7 +91,7 @@ def update(
         daily, ledger = (earlier := daily_of(state)) or _first_daily(run_of(state, features))
         _check_updatable(stored, history, schemes)
         progress("Reading")
-        readings = _read(stored, data, reading, repeats)
+        readings = _read(stored, history, data, reading, repeats)
         notes += readings.notes[1:]
         history, added, touched = add_readings(history, readings, notes)
         daily = daily if horizon is None else replace(daily, horizon=_readings_in(horizon, saved.calendar))
@@ -149,11 +150,13 @@ def _check_updatable(stored: Model, history: History, schemes: Sequence[Scheme])
         raise InputError(f"{stored.folder}: the scan rehearsed the scheme {missing[0]!r}; pass its `schemes=` again")
 
 
-def _read(stored: Model, data: Any, reading: dict[str, Any], repeats: str | None) -> Readings:
+def _read(stored: Model, history: History, data: Any, reading: dict[str, Any], repeats: str | None) -> Readings:
     options, layout = reading_as_before(stored.saved, stored.layout, reading)
     assert layout is not None
-    readings = read_readings(data, options, at_own_step(layout))
-    return replace(readings, layout=replace(layout, repeats=repeats or layout.repeats))
+    readings = read_readings(data, replace(options, sites=None, exempt=None), at_own_step(layout))
+    everyone = pl.concat([history.index["entity"], readings.frame["entity"].unique().cast(pl.String)]).unique().sort()
+    known = read_known(options, everyone, layout, notes := list(readings.notes))
+    return replace(readings, layout=replace(layout, repeats=repeats or layout.repeats), known=known, notes=tuple(notes))
 
 
 def _first_daily(scan: Run) -> tuple[Daily, pl.DataFrame]:

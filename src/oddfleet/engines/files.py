@@ -60,7 +60,7 @@ class LargeFiles:
         if len(starts) > 1 or options.encoding or options.header is not None or "\0" in (header := starts.pop()):
             return None
         separator = options.separator or max(",;\t|", key=header.count)
-        rows = pl.scan_csv(paths, separator=separator, infer_schema=False, glob=False)
+        rows = pl.scan_csv(list(paths), separator=separator, infer_schema=False, glob=False)
         return cls(paths, rows, False) if len(rows.head(1000).collect().columns) > 2 else None
 
     def glimpse(self) -> pl.DataFrame:

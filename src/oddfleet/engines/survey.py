@@ -22,6 +22,7 @@ from oddfleet.data.sites import Known, read_sites
 from oddfleet.data.span import find_calendar
 from oddfleet.data.table import Table, read_cells
 from oddfleet.data.timecolumns import times_of
+from oddfleet.data.words import same_name
 from oddfleet.errors import InputError
 from oddfleet.hashing import id_keys, stable_sample
 from oddfleet.store.history import filled_in
@@ -83,7 +84,8 @@ def survey(table: LargeTable, options: ReadOptions, settled: Settled) -> Survey:
         shape = layout.shape if layout else find_shape(Table(glimpse, (), table.name), options)[0]
         if shape.form == "columns" or not shape.id or not set(shape.id) <= set(glimpse.columns):
             raise InputError(
-                f"large input needs its ids in a column, among {listed(glimpse.columns)}; name it with --id"
+                f"large input needs its ids in a column, among {listed(glimpse.columns)}; name it with --id, or use "
+                "--engine memory, which mends more"
             )
         ids = table.counts(shape.id)
         entities = row_ids(ids, shape.id).cast(pl.String)
@@ -98,22 +100,26 @@ def survey(table: LargeTable, options: ReadOptions, settled: Settled) -> Survey:
         )
     except InputError as error:
         raise InputError(f"{table.name}: {str(error).removeprefix('the table: ')}") from error
-    layout, notes, sites, events = (
-        replace(readings.layout, group=options.group or readings.layout.group),
-        [readings.notes[0]],
-        None,
-        None,
-    )
+    layout, notes = replace(readings.layout, group=options.group or readings.layout.group), [readings.notes[0]]
     notes += [note for note in readings.notes[1:] if not re.match(r"[^'\d]*\d", note)]  # Counts are the sample's.
+    known = filled_in(read_known(options, everyone, layout, notes), settled.known)
+    with naming(table.name):
+        calendar = _calendar(table, layout) or to_panel(readings).calendar
+    return Survey(Reader(layout, calendar, known), ids, entities, tuple(notes))
+
+
+def read_known(options: ReadOptions, everyone: pl.Series, layout: Layout, notes: list[str]) -> Known:
+    """The sites and events, matched with a whole fleet's ids where only some of its readings are at hand."""
+    sites = events = None
     if options.sites is not None:
         sites, own = read_sites(options.sites, everyone, layout, options.for_side_files())
+        if (group := layout.group) and group not in sites.columns:
+            sites = sites.rename({name: group for name in sites.columns if same_name(name, group)})
         notes += own
     if options.exempt is not None:
         events, own = read_events(options.exempt, everyone, layout, options.for_side_files())
         notes += own
-    with naming(table.name):
-        calendar = _calendar(table, layout) or to_panel(readings).calendar
-    return Survey(Reader(layout, calendar, filled_in(Known(sites, events), settled.known)), ids, entities, tuple(notes))
+    return Known(sites, events)
 
 
 def merged_notes(parts: Sequence[Sequence[str]]) -> tuple[str, ...]:

@@ -69,7 +69,7 @@ class Onsets:
 def learn_onsets(model: FleetModel, course: Course, sample: Panel, schemes: Sequence[Scheme]) -> Onsets | None:
     """None while the history is too short."""
     timeline, precision = model.observer.plan.timeline, Precision.of(sample.values)
-    worked = timeline.by_step((np.abs(sample.values) > 0).any(axis=1)).any(axis=-1)
+    worked = np.asarray((np.abs(timeline.by_step(sample.values)) > 0).any(axis=(1, 3)))
     first, last = worked.argmax(axis=1), worked.shape[1] - worked[:, ::-1].argmax(axis=1)
     usable = np.flatnonzero(worked.any(axis=1) & (last - first >= FEWEST_STEPS - 3))
     if len(usable) < 2 or worked.shape[1] < FEWEST_STEPS:

@@ -20,15 +20,15 @@ from oddfleet.fleet.scoring import apply
 from oddfleet.fleet.status import ACTIVE, STOPPED
 from oddfleet.fleet.timeline import Timeline
 
-ONSET_BAR, ONSET_HOLD = 14.8, 10.5
+ONSET_BAR, ONSET_HOLD = 14.6, 10.5
 """The evidence of a fresh scheme that raises a flag at an `fdr` of 0.1, and that keeps it."""
 DAILY_CHANCE = 1e-4
 """Times `fdr` and the days since the last look: how rare among ordinary entities a score must be to be enough."""
 NOTABLE, HOLD = 0.1, 0.02
 """How rare a score must be for the entity's latest steps to be looked at, and for its flag to stay."""
-CALM_STEPS, RECENT_STEPS = 14, 7
+CALM_STEPS, RECENT_STEPS, BRIEFEST_STEPS = 14, 7, 5
 LASTING_DAYS = 28
-"""A score that stays above the scan's cut for this long raises a flag."""
+"""A score that stays above the scan's cut for this long raises a flag, unless its period is over."""
 SILENT_DAYS, RARELY_SILENT = 14, 0.03
 """So does a silence of this length, if no more than this share of the fleet has had one within the horizon."""
 _DESCRIPTION = ("reason", "start", "end", "ongoing", "expected", "observed", "shortfall")
@@ -44,7 +44,7 @@ class WatchedRun(Run):
     def ranking(self) -> pl.DataFrame:
         cleared = {entity for entity, label in self.labels.items() if not label}
         flags = pl.Series([entity for entity in self.flags if entity not in cleared], dtype=pl.String)
-        return Run.ranking.func(self).with_columns(flagged=pl.col("entity").is_in(flags.implode()))
+        return super().ranking.with_columns(flagged=pl.col("entity").is_in(flags.implode()))
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,13 @@ class Look:
         chance, above = run.model.tail.p_values(scores), scores >= run.cut
         previous = pl.lit(self.previous.item()).cast(rows["below"].dtype)
         rows = rows.with_columns(below=pl.when(pl.Series(above)).then(pl.col("below").fill_null(previous)))
-        end, seen, first, below = map(self.steps, rows["end", "last_seen", "first_flagged", "below"])
+        start, end, seen = map(self.steps, rows["start", "end", "last_seen"])
+        first, below = map(self.steps, rows["first_flagged", "below"])
         days, evidence = self.timeline.days_per_step, self._fresh_evidence(rows, chance, mask)
         rare = chance <= run.settings["fdr"] * DAILY_CHANCE * max(1, self.new_steps * days)
-        lasting = (self.last - below) * days >= LASTING_DAYS
-        alarm = (evidence >= ONSET_BAR) | (above & (rare | lasting)) | self._fell_silent(rows)
+        lasting = ((self.last - below) * days >= LASTING_DAYS) & (seen - end < RECENT_STEPS)
+        fresh = (evidence >= ONSET_BAR) & (end - start + 1 >= BRIEFEST_STEPS)
+        alarm = fresh | (above & (rare | lasting)) | self._fell_silent(rows)
         status, up = rows["status"].to_numpy(), rows["flagged"].fill_null(False).to_numpy()
         least = NOTABLE if self.touched.is_empty() else HOLD  # The same file twice lowers no flag.
         holds = (chance <= least) | above | (evidence >= ONSET_HOLD) | (status == STOPPED)
@@ -172,4 +174,5 @@ def with_flags(run: Run, decided: pl.DataFrame) -> WatchedRun:
     )
     blind = blind.update(silent, on="entity", include_nulls=True)
     fields = {name: getattr(run, name) for name in Run.__dataclass_fields__}
-    return WatchedRun(**fields | {"blind": blind}, flags=tuple(raised["entity"].sort()))
+    fields["blind"] = blind
+    return WatchedRun(**fields, flags=tuple(raised["entity"].sort()))

@@ -81,7 +81,8 @@ class History:
     @classmethod
     def of(cls, place: Path, like: Panel, layout: Layout | None, known: Known, parts: Sequence[Written]) -> "History":
         filled, shards = np.any([part.filled for part in parts], axis=0), tuple(part.shard for part in parts)
-        contents = Contents(like.channels, like.additive, like.calendar, filled, shards, layout and layout.to_json())
+        stored = layout.to_json() if layout else None
+        contents = Contents(like.channels, like.additive, like.calendar, filled, shards, stored)
         index = pl.concat(part.index.with_columns(shard=pl.lit(at, pl.Int32)) for at, part in enumerate(parts))
         attributes, order = (
             pl.concat((part.attributes for part in parts), how="diagonal_relaxed"),

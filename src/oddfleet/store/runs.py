@@ -59,7 +59,8 @@ def save_run(run: Run, folder: Folder) -> None:
 def add_run(run: Run, change: Change) -> None:
     save_model(run, change)
     arrays: Arrays = {}
-    kinds = {name: kind for name, kind in field_kinds(type(run)).items() if name not in _APART}
+    own: type = type(run)
+    kinds = {name: kind for name, kind in field_kinds(own).items() if name not in _APART}
     change.add_document("run", {name: encode(getattr(run, name), kind, arrays) for name, kind in kinds.items()}, arrays)
     change.add_frame("scores", run.blind)
     if isinstance(run.readings_of, Storable):
