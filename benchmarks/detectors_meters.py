@@ -43,6 +43,10 @@ def unsupervised(detector, rows, truth):
     return detector.fit(rows).training_scores_
 
 
+def by_shape(detector, rows, truth):
+    return unsupervised(detector, rows / np.nanmean(rows, axis=1, keepdims=True).clip(1e-9), truth)
+
+
 def cross_validated(name, rows, truth):
     scores, rows = np.empty(len(rows)), np.nan_to_num(rows)
     for known, unseen in StratifiedKFold(5, shuffle=True, random_state=0).split(rows, truth):
@@ -60,6 +64,7 @@ METHODS = {
     "Subspace forest, as published": partial(unsupervised, SubspaceForest(published=True)),
     "Subspace forest, repaired": partial(unsupervised, SubspaceForest()),
     "The default for rows": partial(unsupervised, make_detector("default")),
+    "Subspace forest, as published, each home over its mean": partial(by_shape, SubspaceForest(published=True)),
     "kNN, with labels": partial(cross_validated, "knn"),
     "SVM, with labels": partial(cross_validated, "svm"),
     "AdaBoost, with labels": partial(cross_validated, "adaboost"),
