@@ -12,7 +12,8 @@ import oddfleet
 
 def overlap(hits):
     """The median intersection over union of the true and the reported period."""
-    days = hits.select(pl.col("start", "end", "start_true", "end_true").cast(pl.Date).cast(pl.Int32)).to_numpy()
+    edges = pl.col("start", "end", "start_true", "end_true").cast(pl.String).str.head(10).str.to_date()
+    days = hits.select(edges.cast(pl.Int32)).to_numpy()
     starts, ends = days[:, ::2], days[:, 1::2] + 1
     return float(np.median((ends.min(1) - starts.max(1)).clip(0) / (ends.max(1) - starts.min(1))))
 

@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 
 import oddfleet
 from oddfleet import SCHEMES, CustomFeature, Scheme
+from oddfleet.fleet.cases import cases_of
 
 OLD_DROP, NEW_DROP, RISE, REFIT, LATE, GONE, DEAD, BRIEF, OLD_AND_NEW = range(9)
 HONEST = takings(150, 200)
@@ -127,3 +128,14 @@ def test_a_scheme_and_a_feature_of_the_users_own():
 def test_a_bad_option_is_named(readings, option):
     with pytest.raises(oddfleet.InputError, match=f"--{next(iter(option))}"):
         oddfleet.scan(readings, **option)
+
+
+def test_a_shop_that_was_odd_from_its_first_day_is_flagged_for_its_whole_life():
+    values = takings(300, 140)
+    values[:2] = np.random.default_rng(1).uniform(50, 950, (2, 140)).round(2)
+    result = oddfleet.scan(frame_of(values))
+    flagged = result.ranking.filter("flagged").sort("entity")
+    assert flagged["entity"].to_list() == [name(row) for row in range(2)]
+    assert flagged["reason"].str.contains("whole history").all()
+    assert flagged.select("start", "end", "shortfall").row(0) == (day(0), day(139), None)
+    assert cases_of(result.run, [name(0)]).inside.all()

@@ -1,9 +1,10 @@
 """One entity up close: its readings against what was expected, and the peers that it resembles."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from oddfleet.data.panel import Panel
 from oddfleet.fleet.expectation import band_of, expectation_of
@@ -31,6 +32,7 @@ def cases_of(run: Run, entities: Sequence[str]) -> Cases:
     """Rows follow `panel.entities`, which are sorted."""
     panel, plan = run.readings_of(entities), run.model.observer.plan
     seen, _ = observe(run.model, run.course, panel, run.since // plan.timeline.stride)
+    seen = replace(seen, spans=_as_ranked(seen.spans, run, panel))
     expectation = expectation_of(seen, plan)
     low, high = band_of(seen, expectation, plan)
     observed = plan.derive(panel.values)
@@ -40,3 +42,13 @@ def cases_of(run: Run, entities: Sequence[str]) -> Cases:
     return Cases(
         panel, observed, expectation.course, low, high, expectation.activity, expectation.inside, seen.baseline.group
     )
+
+
+def _as_ranked(spans: np.ndarray, run: Run, panel: Panel) -> np.ndarray:
+    """The spans with the ranking's periods, which may have been dated by more than the search for a change."""
+    rows = run.blind[run.blind["entity"].search_sorted(pl.Series(panel.entities, dtype=pl.String))]
+    dated, spans = rows["start"].is_not_null().to_numpy(), spans.copy()
+    start, end = (rows[edge].drop_nulls().to_numpy() for edge in ("start", "end"))
+    times = run.calendar.times[:: run.model.observer.plan.timeline.stride].astype(start.dtype)
+    spans[dated, 1], spans[dated, 2] = times.searchsorted(start), times.searchsorted(end, "right")
+    return spans

@@ -39,8 +39,12 @@ def make_copies(
     schemes: Sequence[Scheme],
     count: int,
     seed: Sequence[int],
+    lifelong: bool = False,
 ) -> Copies:
-    """`spans` are the sample's own, from its observation. Copies that a scheme left unchanged are dropped."""
+    """`spans` are the sample's own, from its observation. Copies that a scheme left unchanged are dropped.
+
+    A `lifelong` scheme runs from an entity's first reading to its last.
+    """
     timeline, precision = observer.plan.timeline, Precision.of(sample.values)
     chosen = choose_scheme(schemes, timeline, np.random.default_rng(seed), count)
     sources = np.arange(count) % len(sample)
@@ -49,7 +53,8 @@ def make_copies(
         rng, rows = np.random.default_rng([*seed, part.start + 1]), sources[part]
         values = sample.values[rows]
         for copy, row, scheme in zip(values, rows, chosen[part], strict=True):
-            other, period = sample.values[rng.integers(len(sample))], choose_period(spans[row, 0], spans[row, 3], rng)
+            other, life = sample.values[rng.integers(len(sample))], (spans[row, 0], spans[row, 3])
+            period = life if lifelong else choose_period(*life, rng)
             plant(schemes[scheme], copy, other, period, sample.additive, timeline.stride, precision, rng)
         before = sample.values[rows]
         changed = (values.view(np.uint64) != before.view(np.uint64)).any(axis=(1, 2))

@@ -1,4 +1,4 @@
-"""One score from rehearsal and from what no scheme foresaw: odd changes, an odd history, and rare events."""
+"""One score from all sources: rehearsal and outlyingness, of changes and of whole histories; and two gauges."""
 
 from dataclasses import dataclass
 
@@ -13,20 +13,24 @@ from oddfleet.learning.calibration import TAIL_SHARE, Tail
 
 _CORE = (changes.RISE, changes.DROP, changes.CHANGE, changes.STEP_UP, changes.STEP_DOWN, changes.LATEST)
 NUDGE = 0.28
-"""How much odd changes add to rehearsal's log-odds. Trees level off where their copies do; distance does not."""
+"""How much outlyingness adds to rehearsal's log-odds. Trees level off where their copies do; distance does not."""
 UNFORESEEN = -3.5
-"""The log of the weight that each kind of outlyingness has beside rehearsal, as an explanation of its own."""
-LIFT = 4.5
-"""The most that an odd history gains on that, in a fleet where rehearsal sees nothing."""
+"""The log of the weight that outlyingness has beside rehearsal, as an explanation of its own."""
+LIFELONG = -2.0
+"""Likewise for schemes that ran from the first reading, and `EVENTS` for rare events."""
 EVENTS = -1.0
-"""The log of the weight that rare events have."""
+LIFT = 4.5
+"""The most that an odd history gains, and lifelong schemes lose, in a fleet where rehearsal sees nothing."""
 EXCUSE = 1.5
 """What an honest story takes off a score."""
+
+Source = tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]
+"""Log-odds, and the columns behind them with their parts."""
 
 
 @dataclass(frozen=True)
 class Gauge:
-    """Evidence that rises steadily with one feature, from a threshold up."""
+    """Evidence that rises steadily with one feature, or with its log."""
 
     column: int
     logged: bool
@@ -40,15 +44,39 @@ class Gauge:
 
 
 @dataclass(frozen=True)
+class _Odd:
+    """A batch's outlyingness."""
+
+    rarity: np.ndarray
+    beyond: np.ndarray
+    columns: np.ndarray
+    parts: np.ndarray
+
+    @classmethod
+    def of(cls, outlyingness: Outlyingness, features: np.ndarray, excused: np.ndarray | bool) -> "_Odd":
+        found = outlyingness.explain(features)
+        parts = found.rarity[:, None] * found.shares
+        return cls(found.rarity, np.where(excused, 0, found.beyond), outlyingness.columns, parts)
+
+    def nudging(
+        self, trees: Rehearsal, features: np.ndarray, seen: np.ndarray, fold: np.ndarray, weight: float
+    ) -> Source:
+        odds, parts = trees.explain(features[:, seen], fold)
+        nudge = NUDGE * (self.rarity - 1 + self.beyond)
+        return odds + nudge + weight, [(seen, parts), (self.columns, NUDGE * self.parts)]
+
+
+@dataclass(frozen=True)
 class Evidence:
     """The score is a log likelihood ratio of a mixture: whichever source explains an entity best decides."""
 
     rehearsed: np.ndarray
-    """The columns that rehearsal sees."""
+    """The columns that `rehearsal` sees. `lifelong` sees those of `history`."""
     rehearsal: Rehearsal
     changes: Outlyingness
     history: Outlyingness
-    history_weight: float
+    lifelong: Rehearsal | None
+    lift: float
     gauges: tuple[Gauge, ...]
     """Small changes in many signals at once; and rare events, if the fleet counts any."""
 
@@ -59,54 +87,65 @@ class Evidence:
 
         Without `history`, only changes count. An `excused` entity has an honest story for being odd.
         """
-        odds, rehearsed = self.rehearsal.explain(features[:, self.rehearsed], fold)
-        changed, odd = self.changes.explain(features), self.history.explain(features)
-        beyond, far_off = (np.where(excused, 0, source.beyond) for source in (changed, odd))
+        changed = _Odd.of(self.changes, features, excused)
         sources = [
-            odds + NUDGE * (changed.rarity - 1 + beyond),
-            changed.rarity + beyond + UNFORESEEN,
-            odd.rarity + np.log1p(far_off) / 2 + self.history_weight if history else np.full(len(odds), -np.inf),
-            *(np.where(excused, -np.inf, gauge.read(features)) for gauge in self.gauges),
+            changed.nudging(self.rehearsal, features, self.rehearsed, fold, 0),
+            (changed.rarity + changed.beyond + UNFORESEEN, [(changed.columns, changed.parts)]),
         ]
-        scores = np.logaddexp.reduce(sources, axis=0)
-        say = np.exp(sources - scores)[:, :, None]
-        parts = np.zeros(features.shape)
-        parts[:, self.rehearsed] = say[0] * rehearsed
-        parts[:, self.changes.columns] += (NUDGE * say[0] + say[1]) * changed.rarity[:, None] * changed.shares
-        parts[:, self.history.columns] += say[2] * odd.rarity[:, None] * odd.shares
-        for at, gauge in enumerate(self.gauges, 3):
-            parts[:, gauge.column] += say[at, :, 0] * np.maximum(sources[at] - UNFORESEEN, 0)
+        if history:
+            odd = _Odd.of(self.history, features, excused)
+            alone = odd.rarity + np.log1p(odd.beyond) / 2 + UNFORESEEN - 0.8 + self.lift
+            sources.append((alone, [(odd.columns, odd.parts)]))
+            if self.lifelong:
+                sources.append(odd.nudging(self.lifelong, features, odd.columns, fold, LIFELONG - self.lift))
+        for gauge in self.gauges:
+            reading = np.where(excused, -np.inf, gauge.read(features))
+            sources.append((reading, [(np.array([gauge.column]), np.maximum(reading - UNFORESEEN, 0)[:, None])]))
+        scores, parts = np.logaddexp.reduce([odds for odds, _ in sources], axis=0), np.zeros(features.shape)
+        for odds, behind in sources:
+            for columns, part in behind:
+                parts[:, columns] += np.exp(odds - scores)[:, None] * part
         return scores - EXCUSE * np.asarray(excused), parts
 
 
+@dataclass(frozen=True)
+class Cast:
+    """The copies of a sample."""
+
+    stories: Copies
+    tampered: Copies
+    family: np.ndarray
+    """The family of each tampered copy's scheme."""
+    lifelong: Copies | None
+
+
 def learn_evidence(
-    features: np.ndarray,
-    fold: np.ndarray,
-    observer: Observer,
-    stories: Copies,
-    copies: Copies,
-    family: np.ndarray,
-    seed: int,
+    features: np.ndarray, fold: np.ndarray, observer: Observer, cast: Cast, seed: int
 ) -> tuple[Evidence, Tail]:
     """Learn from a sample and its copies. Also return the tail of the ordinary scores."""
-    columns, core = observer.columns, [changes.MEASURES[measure] for measure in _CORE]
+    columns, core, copies = observer.columns, [changes.MEASURES[measure] for measure in _CORE], cast.tampered
     whole = np.array([column.signal >= 0 for column in columns])
     custom = np.array([column.custom for column in columns])
     regular = np.array([c.name != BURDEN and (c.stream < 0 or observer.regular[c.stream]) for c in columns])
     rehearsed = np.flatnonzero(regular & ~whole | custom)
     changing = np.flatnonzero(regular & [column.measure in core for column in columns])
     changed = Outlyingness.of(features, copies.features, changing, 8, least=0.7)
-    gauges = _gauges(features, [column.name for column in columns])
     history = Outlyingness.of(features, copies.features, np.flatnonzero(whole), 4)
-    stage = Stage.of(features, fold, stories, copies, family, rehearsed, custom[rehearsed], seed)
-    rarity = changed.explain(stage.features).rarity
-    broad = gauges[0].read(features) - UNFORESEEN
-    oddness = np.max([rarity[: len(features)], history.explain(features).rarity - 1, broad], axis=0)
-    rehearsal = rehearse(stage, oddness, NUDGE * (rarity - 1), seed)
+    gauges = _gauges(features, [column.name for column in columns])
+
+    def train(copies: Copies, family: np.ndarray, seen: np.ndarray, odd: Outlyingness, hints: np.ndarray) -> Rehearsal:
+        stage = Stage.of(features, fold, cast.stories, copies, family, seen, custom[seen], seed)
+        rarity = odd.explain(stage.features).rarity
+        return rehearse(stage, np.maximum(rarity[: len(features)], hints), NUDGE * (rarity - 1), seed)
+
+    hints = np.maximum(history.explain(features).rarity - 1, gauges[0].read(features) - UNFORESEEN)
+    rehearsal, lifelong = train(copies, cast.family, rehearsed, changed, hints), None
+    if cast.lifelong and len(cast.lifelong.source):
+        family = np.full(len(cast.lifelong.source), "lifelong")
+        lifelong = train(cast.lifelong, family, history.columns, history, np.zeros(len(features)))
     # Where even planted schemes hardly show, as in a short and noisy history, plain outlyingness gets more say.
     skill = max(0.0, rehearsal.explain(copies.features[::5, rehearsed], fold[copies.source[::5]])[0].mean())
-    weight = UNFORESEEN - 0.8 + LIFT * float(np.exp(-(skill**2)))
-    evidence = Evidence(rehearsed, rehearsal, changed, history, weight, gauges)
+    evidence = Evidence(rehearsed, rehearsal, changed, history, lifelong, LIFT * float(np.exp(-(skill**2))), gauges)
     return evidence, Tail.of_log_odds(evidence.explain(features, fold)[0])
 
 

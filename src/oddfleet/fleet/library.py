@@ -243,6 +243,9 @@ SCHEMES = (
     Scheme("bursts", bursts, "gaps", 1),
     Scheme("go dead", go_dead, "gaps", 0.3),
 )
+LIFELONG = (skim_some_days, skim_at_random, spikes, jitter, cap, flatten, smooth, round_down, invent, shuffle_days,
+            move_hours, cut_hours, drop_out, bursts)  # fmt: skip
+"""What would show even if it had gone on from the first reading. A lower level would not: that is a smaller shop."""
 HONEST_STORIES = (
     Scheme("close and reopen", close_and_reopen, "honest", 2),
     Scheme("one odd day", one_odd_day, "honest", 1),

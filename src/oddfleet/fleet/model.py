@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -12,8 +13,8 @@ from oddfleet.errors import InputError
 from oddfleet.features.custom import CustomFeature
 from oddfleet.fleet.baseline import baseline_of
 from oddfleet.fleet.copies import Copies, chunk_size, make_copies
-from oddfleet.fleet.evidence import Evidence, learn_evidence
-from oddfleet.fleet.library import HONEST_STORIES, SCHEMES
+from oddfleet.fleet.evidence import Cast, Evidence, learn_evidence
+from oddfleet.fleet.library import HONEST_STORIES, LIFELONG, SCHEMES
 from oddfleet.fleet.observer import Observer, noise_floor, wander_of
 from oddfleet.fleet.peers import FEWEST_PEERS, Course, course_of, find_groups
 from oddfleet.fleet.rehearsal import FOLDS
@@ -113,12 +114,17 @@ def fit(
 
     described, spans = map(np.vstack, zip(*map_chunks(observe, len(sample), chunk_size(sample)), strict=True))
     count = int(np.clip(3 * SAMPLE_CELLS // sample.values[0].size, 400, min(COPIES, 1500 + 10 * len(sample))))
-    stories = make_copies(sample, spans, named, observer, course_, HONEST_STORIES, count // 12, (seed, 0))
-    copies = make_copies(sample, spans, named, observer, course_, schemes, count, (seed, 1))
-    copies = _in_direction(copies, DIRECTIONS[direction])
-    family = np.array([scheme.family for scheme in schemes])[copies.scheme]
-    fold = folds_of(sample.entities, seed)
-    evidence, tail = learn_evidence(described, fold, observer, stories, copies, family, seed)
+    copy = partial(make_copies, sample, spans, named, observer, course_)
+    copies = _in_direction(copy(schemes, count, (seed, 1)), DIRECTIONS[direction])
+    always = [scheme for scheme in schemes if scheme.tamper in LIFELONG and not DIRECTIONS[direction]]
+    always = [scheme for scheme in always if plan.timeline.stride > 1 or not scheme.sub_daily]
+    cast = Cast(
+        copy(HONEST_STORIES, count // 12, (seed, 0)),
+        copies,
+        np.array([scheme.family for scheme in schemes])[copies.scheme],
+        copy(always, count // 6, (seed, 2), lifelong=True) if always else None,
+    )
+    evidence, tail = learn_evidence(described, folds_of(sample.entities, seed), observer, cast, seed)
     notes = _notes(peers, len(copies.source))
     return FleetModel(
         panel.channels, panel.calendar, course_, peers, observer, evidence, tail, DIRECTIONS[direction], seed, notes

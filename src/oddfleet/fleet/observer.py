@@ -30,6 +30,7 @@ PERIOD_MEASURES = (
 )
 BREADTH = f"all signals: {changes.MEASURES[changes.CHANGE]}, overall"
 BURDEN = "rare events"
+NOISE, FOLLOWING = "unexplained movement", "following"
 _HYPOTHESES = {"level": "level", "spread": "spread", "following": "following peers", "rhythm": "rhythm"}
 
 
@@ -101,6 +102,19 @@ class Observer:
         ]
         columns += [Column(measure, "period", measure) for measure in PERIOD_MEASURES]
         columns += [Column(BURDEN, BURDEN, BURDEN)] if len(self.plan.rare) else []
+        columns += [
+            Column(f"{s.name}: noise beside peers", "spread", NOISE, signal=at)
+            for at, s in enumerate(signals[: -len(HABITS)])
+        ]
+        columns += [
+            Column(f"{signals[at].name}: overall", self._hypothesis(self.streams[at]), "mean", signal=at)
+            for at in self._averaged
+        ]
+        columns += [
+            Column(f"{stream.name}: overall", "following peers", FOLLOWING, signal=stream.signal)
+            for stream in self.streams
+            if stream.aspect == "following"
+        ]
         return columns + [
             Column(
                 f"{signals[at].name}: {feature.name}",
@@ -126,6 +140,7 @@ class Observer:
         baseline = baseline_of(scaled, course, self.floor, plan.timeline, group)
         weight = np.array([1.0 if stream.aspect == "level" else 0.7 for stream in self.streams])
         streams = streams_of(baseline, plan)
+        following = mean_of(streams[:, [stream.aspect == "following" for stream in self.streams]])
         measures, spans = changes.find_changes(streams, self.wander, weight)
         ramps, ramp_periods = fades.find_fades(streams[:, self._described], spans)
         (first, start, stop, last), steps = spans.T, np.arange(signals.shape[2])
@@ -154,6 +169,9 @@ class Observer:
                 [(stop - start) / life, start / len(steps), (last - stop) / life, life / len(steps), breaks, uneven]
             ),
             *([events.burdens(scaled[:, plan.rare]).sum(axis=1, keepdims=True)] if len(plan.rare) else []),
+            baseline.noise[:, : -len(HABITS)],
+            mean_of(signals[:, self._averaged]),
+            following * baseline.noise[:, : following.shape[1]],
             *(self._describe(signals, at, baseline) for at in self._described),
         ]
         features = np.clip(np.hstack(parts), -1e30, 1e30).astype(np.float32)
@@ -163,6 +181,11 @@ class Observer:
     @property
     def _described(self) -> range:
         return range(min(len(self.plan.additive) + len(self.plan.ratios), DESCRIBED_CHANNELS))
+
+    @property
+    def _averaged(self) -> list[int]:
+        """The habits and the shapes that have no units, which compare between entities of any size."""
+        return [at for at, s in enumerate(self.plan.signals) if s.kind in ("habit", "shape") and not s.relative]
 
     def _describe(self, signals: np.ndarray, at: int, baseline: Baseline) -> np.ndarray:
         series, idle = signals[:, at], signals[:, self.plan.habit("idle")] == 1

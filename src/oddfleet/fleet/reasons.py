@@ -13,7 +13,7 @@ from oddfleet.fleet.day_shape import SHARES
 from oddfleet.fleet.events import burdens
 from oddfleet.fleet.expectation import Expectation
 from oddfleet.fleet.model import FleetModel
-from oddfleet.fleet.observer import BURDEN, Observation
+from oddfleet.fleet.observer import BURDEN, FOLLOWING, NOISE, Observation
 from oddfleet.fleet.peers import FEWEST_PEERS
 
 CLEAR = 2.5
@@ -80,7 +80,7 @@ class Wording:
         change, history = seen.measures[:, CHANGE], self.model.evidence.history
         credit = self._credit(change, expectation, parts)
         whole = parts[:, history.columns]
-        odd = whole.sum(axis=1) > 0.5 * np.maximum(parts, 0).sum(axis=1)
+        odd, lifelong = self._odd_history(parts), self.lifelong(seen, parts)
         whole = np.where(history.deviations(seen.features) > 1.5, np.maximum(whole, 0) + 1e-9, 0)
         eventful, texts = self.eventful(parts), []
         for row, (_, start, stop, _) in enumerate(seen.spans.tolist()):
@@ -90,7 +90,7 @@ class Wording:
                 text = self._events(seen, row)
             elif closures.explains[row]:
                 text = self._closure(closures, row)
-            elif not max(own):
+            elif not max(own) or (lifelong[row] and not ordinary[row]):
                 text = ""
             elif ordinary[row]:
                 text = f"{self._clause(own.index(max(own)), found)} {period}"
@@ -108,6 +108,14 @@ class Wording:
     def eventful(self, parts: np.ndarray) -> np.ndarray:
         """Whose score comes from rare events."""
         return parts[:, self._burden].sum(axis=1) > 0.4 * np.maximum(parts, 0).sum(axis=1)
+
+    def lifelong(self, seen: Observation, parts: np.ndarray) -> np.ndarray:
+        """Whose score comes from the whole history, with no change that is clear enough to give it a date."""
+        return self._odd_history(parts) & (np.abs(seen.measures[:, CHANGE]).max(axis=1) < 2 * CLEAR)
+
+    def _odd_history(self, parts: np.ndarray) -> np.ndarray:
+        gains = np.maximum(parts, 0)
+        return gains[:, self.model.evidence.history.columns].sum(axis=1) > 0.5 * gains.sum(axis=1)
 
     @cached_property
     def _burden(self) -> list[int]:
@@ -185,9 +193,7 @@ class Wording:
             return f"{signal.name} changed its {'weekly' if unit == 'day' else 'usual'} rhythm"
         usually = f"(usually {min(max(usual, 0), 1):.0%})"
         if signal.kind == "habit":
-            if signal.name == "reporting":
-                return f"reported {value:.0%} of the time {usually}"
-            return f"{observer.plan.signals[0].name} {_HABITS[signal.name]} on {value:.0%} of {unit}s {usually}"
+            return f"{self._habit(signal.name, value)} {usually}"
         if signal.kind == "shape" and signal.name.endswith(SHARES):
             return f"{signal.name} {value:.0%} {usually}"
         if signal.kind == "shape" and not signal.relative:
@@ -211,8 +217,22 @@ class Wording:
     def _history(self, at: int, features: np.ndarray) -> str:
         history = self.model.evidence.history
         column, value = self.model.observer.columns[history.columns[at]], features[history.columns[at]]
-        name, measure = self.model.observer.plan.signals[column.signal].name, column.measure.replace("_", " ")
-        what = f"{measure} of {name}"
+        signal, usual = self.model.observer.plan.signals[column.signal], history.middle[at]
+        name, measure = signal.name, column.measure.replace("_", " ")
+        if measure == NOISE:
+            return f"{name} is {value / usual:.1f} times as erratic as in most entities, over its whole history"
+        if measure == FOLLOWING:
+            return (
+                f"{name} moves {'more' if value > usual else 'less'} with its peers than most, over its whole history"
+            )
+        if signal.kind == "habit":
+            return f"{self._habit(name, value)} over its whole history, against {usual:.0%} for most"
+        what = name if signal.kind == "shape" else f"{measure} of {name}"
         if part := re.fullmatch(r"share in (top|bottom) (\d+)", measure):
             what = f"share of {name} in the {part[1]} {int(part[2]) / 365:.0%} of its readings"
-        return f"{what} is {amount(value)} over its whole history, against {amount(history.middle[at])} for most"
+        return f"{what} is {amount(value)} over its whole history, against {amount(usual)} for most"
+
+    def _habit(self, name: str, share: float) -> str:
+        if name == "reporting":
+            return f"reported {share:.0%} of the time"
+        return f"{self.model.observer.plan.signals[0].name} {_HABITS[name]} on {share:.0%} of {self.unit}s"

@@ -103,8 +103,10 @@ def _score(model: FleetModel, course: Course, panel: Panel, since: int, wording:
     closure = closures.closures_of(seen, expectation.activity, plan)
     fold = folds_of(panel.entities, model.seed)
     scores, parts = model.evidence.explain(seen.features, fold, history, closure.explains)
-    if (eventful := wording.eventful(parts)).any():
-        seen = _dated_by_events(seen, eventful, plan.rare)
+    ordinary, eventful = model.tail.p_values(scores) > 0.1, wording.eventful(parts)
+    reasons = np.array(wording.reasons(seen, expectation, closure, parts, ordinary), object)
+    if (lifelong := wording.lifelong(seen, parts) & ~ordinary & ~closure.explains).any() or eventful.any():
+        seen = _dated_anew(seen, lifelong, eventful, plan.rare)
         expectation, wanted = expectation_of(seen, plan), wanted & (~eventful | (seen.spans[:, 2] > since))
     state = status.status_of(panel.values, seen.signals, expectation.activity, plan)
     judged = np.isin(state, (status.ACTIVE, status.STOPPED))
@@ -113,12 +115,13 @@ def _score(model: FleetModel, course: Course, panel: Panel, since: int, wording:
     reasons = np.select(
         [state == status.TOO_LITTLE, state == status.ALWAYS_ZERO, ~wanted],
         ["too little history", "always reads zero", "nothing unusual of the kind asked about"],
-        np.array(wording.reasons(seen, expectation, closure, parts, model.tail.p_values(scores) > 0.1), object),
+        reasons,
     )
     expected, observed = main_totals(panel.values, seen, expectation, plan, _was_idle(seen, model))
-    _, start, stop, last = seen.spans.T
+    first, start, stop, last = seen.spans.T
     stride, steps = plan.timeline.stride, seen.signals.shape[2]
     dated = judged & wanted & (stop > start)
+    compared = dated & (stop - start < last - first)  # A whole life has nothing beside it to expect from.
     frame = pl.DataFrame(
         {
             "entity": pl.Series(panel.entities, dtype=pl.String),
@@ -129,9 +132,9 @@ def _score(model: FleetModel, course: Course, panel: Panel, since: int, wording:
             "end": _where(dated, _times(panel.calendar, stop * stride - 1, stride, closing=True)),
             "ongoing": dated & (stop >= last - 1) & ((state == status.ACTIVE) | (last == steps)),
             "last_seen": _where(last_seen >= 0, _times(panel.calendar, last_seen, stride)),
-            "expected": _where(dated, expected.round(4)),
+            "expected": _where(compared, expected.round(4)),
             "observed": _where(dated, observed.round(4)),
-            "shortfall": _where(dated, (expected - observed).round(4)),
+            "shortfall": _where(compared, (expected - observed).round(4)),
         }
     )
     hypothesis = np.array([observer.hypotheses.index(column.hypothesis) for column in observer.columns])
@@ -139,10 +142,11 @@ def _score(model: FleetModel, course: Course, panel: Panel, since: int, wording:
     return Scored(frame, seen.features, drivers.astype(np.float32))
 
 
-def _dated_by_events(seen: Observation, chosen: np.ndarray, rare: np.ndarray) -> Observation:
-    """The chosen entities' periods run from their first event to their last."""
-    happened, spans = (np.abs(seen.signals[chosen][:, rare]) > 0).any(axis=1), seen.spans.copy()
-    spans[chosen, 1], spans[chosen, 2] = happened.argmax(axis=1), status.last_true(happened) + 1
+def _dated_anew(seen: Observation, lifelong: np.ndarray, eventful: np.ndarray, rare: np.ndarray) -> Observation:
+    """A lifelong oddity's period is the whole life, and that of rare events runs from the first to the last."""
+    happened, spans = (np.abs(seen.signals[eventful][:, rare]) > 0).any(axis=1), seen.spans.copy()
+    spans[lifelong, 1:3] = spans[lifelong][:, [0, 3]]
+    spans[eventful, 1], spans[eventful, 2] = happened.argmax(axis=1), status.last_true(happened) + 1
     return replace(seen, spans=spans)
 
 

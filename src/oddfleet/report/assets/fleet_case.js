@@ -10,9 +10,9 @@ function caseTiles(row, { period }) {
   return el("div", { class: "tiles" },
     el("div", { class: "tile wide" }, el("b", {}, capital(periodText(row))),
       el("span", {}, `${counted(period[1] - period[0], fleet.unit)}, ${row.ongoing ? "still going on" : "now over"}; last reading ${timeText(row.last_seen)}`)),
-    tile(amount(row.expected), `expected ${what}`),
+    row.expected != null && tile(amount(row.expected), `expected ${what}`),
     tile(amount(row.observed), `observed ${what}`),
-    tile(amount(Math.abs(row.shortfall)), `${row.shortfall < 0 ? "more than expected" : "shortfall"}${share}`));
+    row.expected != null && tile(amount(Math.abs(row.shortfall)), `${row.shortfall < 0 ? "more than expected" : "shortfall"}${share}`));
 }
 
 function driverBars(row, { drivers, period }) {
