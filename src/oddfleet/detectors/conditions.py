@@ -63,7 +63,7 @@ class Rule:
 
 def parse_rule(text: str, columns: Sequence[Column]) -> Rule:
     """Conditions joined by `and`. Each is a column's name, then a comparison and a value, or `is missing`."""
-    conditions, rest = [], text.strip()
+    conditions, rest = list[Condition](), text.strip()
     while rest or not conditions:
         named = [
             place for place, column in enumerate(columns) if rest[: len(column.name)].lower() == column.name.lower()

@@ -103,7 +103,7 @@ def _match(
                     copies[group] = seen + (square == zero)
             total = 0.0
             for group in range(GROUPS):
-                total += np.sqrt(best[group]) if best[group] < far else zero
+                total += np.sqrt(best[group]) if best[group] < far else 0.0
             distances[first + slot] = total / GROUPS
     return distances, matches
 

@@ -64,7 +64,7 @@ class _Spread:
 
     def __init__(self, values: np.ndarray, column: Column) -> None:
         present, self.column = values[~np.isnan(values)], column
-        self.low, self.high = (present.min(), present.max()) if len(present) else (0, 0)
+        self.low, self.high = (float(present.min()), float(present.max())) if len(present) else (0.0, 0.0)
         self.logged = column.kind == "number" and self.low > 0 and self.high > 20 * np.median(present)
         self.bars = min(len(column.categories), _BARS) or _BARS
         counts = np.bincount(self._bar(present), minlength=self.bars)
@@ -88,6 +88,6 @@ class _Spread:
 
     def _bar(self, values: np.ndarray) -> np.ndarray:
         scale = np.log if self.logged else np.asarray
-        low, high, along = map(scale, (self.low, self.high, values.clip(self.low, self.high)))
+        low, high, along = scale(self.low), scale(self.high), scale(values.clip(self.low, self.high))
         places = values if self.column.categories else (along - low) / (high - low or 1) * self.bars
         return places.clip(0, self.bars - 1).astype(int)
