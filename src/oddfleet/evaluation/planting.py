@@ -22,11 +22,13 @@ LONGEST_SHARE = 0.65
 """Of an entity's life. Any more, and the tampered readings are its normal."""
 TOP_SHARE = 0.05
 _SALT = 1 << 45
+_Sized = tuple[Callable[[float, Scene], np.ndarray], int]
+"""What tampers by a given share, and the sign of the change."""
 
 
 @dataclass(frozen=True)
 class Limits:
-    """Both tables end in `planted`, and the shares of those that were `flagged` and that reached the `top` 5%."""
+    """Both tables end in `planted`, and the shares of those that were `flagged` and flagged or in the `top` 5%."""
 
     sizes: pl.DataFrame
     """By `scheme`, `size` (the share by which readings are changed) and `length` (in steps)."""
@@ -101,8 +103,9 @@ class _Hosts:
             return {"length": length, "planted": 0, "flagged": None, "top": None}
         scored = apply(run.model, run.course, replace(panel, values=values).take(changed), run.since)
         scores = scored.frame["score"].to_numpy()
-        flagged, top = float((scores >= run.cut).mean()), float((scores > self.top).mean())
-        return {"length": length, "planted": len(changed), "flagged": flagged, "top": top}
+        flagged = scores >= run.cut
+        top = flagged | (scores > self.top)
+        return {"length": length, "planted": len(changed), "flagged": float(flagged.mean()), "top": float(top.mean())}
 
 
 def _steady(change: float, scene: Scene) -> np.ndarray:
@@ -125,10 +128,10 @@ def _one_in_three(change: float, scene: Scene) -> np.ndarray:
     return scene.readings
 
 
-def _sized_schemes(panel: Panel, direction: int) -> dict[str, tuple[Callable[[float, Scene], np.ndarray], int]]:
+def _sized_schemes(panel: Panel, direction: int) -> dict[str, _Sized]:
     """Cuts, unless the scan asks only about rises."""
     main, (word, sign) = panel.channels[0], ("raised", 1) if direction > 0 else ("cut", -1)
-    schemes = {
+    schemes: dict[str, _Sized] = {
         f"{main} {word}": (_steady, sign),
         f"{main} {word} gradually": (_gradual, sign),
         f"{main} {word} a third of the time": (_one_in_three, sign),

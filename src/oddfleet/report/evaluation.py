@@ -27,7 +27,7 @@ _COMPARED = {
     "thresholds": ("Selector thresholds", "The published method, with one threshold moved at a time."),
 }
 _SHORT = {"ROC-AUC": "AUC", "Average precision": "AP", "Precision at k": "P@k"}
-_IN_TOP = "In brackets: the share that would rank in the fleet's top 5%, flagged or not."
+_IN_TOP = "In brackets: the share that is flagged or would rank in the fleet's top 5%."
 _LOSSES = {"roc_auc_loss": "AUC lost", "average_precision_loss": "AP lost"}
 
 
@@ -181,8 +181,8 @@ def _limits_lead(table: pl.DataFrame, unit: str) -> str:
         return f"from {caught['size'][0]:.0%} for {caught['length'][0]} {unit}" if len(caught) else "at no size tried"
 
     return (
-        f"With {scheme}, at least half of the entities tried are flagged {least('flagged')}, and reach the top 5% of "
-        f"the ranking {least('top')}."
+        f"With {scheme}, at least half of the entities tried are flagged {least('flagged')}, and flagged or in the "
+        f"top 5% of the ranking {least('top')}."
     )
 
 
