@@ -65,3 +65,10 @@ def test_one_step_errors_equal_the_regression_and_a_spike_has_no_echo():
     np.testing.assert_allclose(_follow(values, weights, np.inf)[2:], expected)
     values[20] = 100
     assert np.flatnonzero(np.abs(_follow(values, weights, 10.0)) > 10).tolist() == [20]
+
+
+def test_the_window_fits_between_the_gaps():
+    series = np.where(np.arange(3000) % 170 < 30, np.nan, spiked(1100, length=3000, period=200))
+    assert abs(scan_series(series, detector="matrix-profile-euclidean").scores["score"].arg_max() - 1100) < 50
+    with pytest.raises(InputError, match="gaps leave nothing"):
+        scan_series(series, detector="matrix-profile", window=200)

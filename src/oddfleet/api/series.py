@@ -14,8 +14,7 @@ from oddfleet.errors import InputError
 from oddfleet.series.channel import Channel
 from oddfleet.series.events import Stretch, covered, find_stretches
 from oddfleet.series.expectation import ordinary_steps
-from oddfleet.series.methods import SERIES_DETECTORS, WINDOWED, run_classifier, run_detector
-from oddfleet.series.period import choose_window
+from oddfleet.series.methods import SERIES_DETECTORS, WINDOWED, common_window, run_classifier, run_detector
 from oddfleet.series.reading import Series, on_steps, read_rows
 from oddfleet.series.reasons import Event, Ordinary, explain
 from oddfleet.series.stream import SeriesStream as SeriesStream
@@ -79,9 +78,7 @@ def scan_series(
     options = FileOptions(**reading)
     series = with_training(on_steps(read_rows(data, time, values, options)), train, options)
     channels = _channels(series, period, window)
-    periods = sorted(channel.period for channel in channels if channel.period)
-    period = periods[len(periods) // 2] if 2 * len(periods) >= len(channels) else None
-    window = window or choose_window(period, series.train or len(channels[0]))
+    window = window or common_window(channels, detector)
     if labels is None:
         findings = run_detector(detector, channels, window, seed)
     else:
@@ -92,6 +89,8 @@ def scan_series(
         if labels is None and len(channels[0]) < 14 * window:
             notes.append("Too few such windows fit to tell the noise, so expect no events; a shorter --window helps.")
     scores = np.where(np.isnan(series.readings).all(axis=0), np.nan, findings.scores)
+    if np.isnan(scores).all():
+        raise InputError(f"{series.rows.source}: gaps leave nothing to compare; try a shorter --window, or the default")
     by_row = pl.Series("score", np.where(series.steps >= 0, scores[series.steps], np.nan), nan_to_null=True)
     stretches, expected = find_stretches(channels, findings.alarms), np.full(series.readings.shape, np.nan)
     for stretch in stretches:

@@ -16,6 +16,7 @@ from oddfleet.series.gaps import sound_windows
 from oddfleet.series.hmm import Discrete, train_hmm
 from oddfleet.series.likeness import spread_out
 from oddfleet.series.matrix_profile import matrix_profile
+from oddfleet.series.period import DEFAULT_WINDOW, choose_window
 from oddfleet.series.views import least_difference, residual_view, view_limit
 from oddfleet.series.windows import classifier_view, detector_view
 
@@ -27,6 +28,22 @@ WINDOWED = (*_PROFILES, *_ON_ROWS)
 
 MOST_PAIRS = 10**11
 _STATES, _SYMBOLS, _PIECE, _PIECES = 8, 20, 256, 256
+
+
+def common_window(channels: Sequence[Channel], detector: str) -> int:
+    """For the period that most channels have, but short enough to fit between the gaps.
+
+    A long cycle would drown a brief fault, and all the sooner where windows are averaged down to rows. Correlation
+    needs it all the same: a small part of a cycle, once standardised, is mostly noise.
+    """
+    longest = {"correlation": np.inf, "euclidean": 512}.get(_PROFILES.get(detector, ""), DEFAULT_WINDOW)
+    periods = sorted(channel.period for channel in channels if channel.period and channel.period <= longest)
+    period = periods[len(periods) // 2] if 2 * len(periods) >= len(channels) else None
+    window = choose_window(period, channels[0].train or len(channels[0]))
+    missing = np.any([channel.missing for channel in channels], axis=0)
+    while window > 8 and 2 * sound_windows(missing, window).sum() < np.sum(~missing):
+        window //= 2
+    return window
 
 
 def run_detector(name: str, channels: Sequence[Channel], window: int, seed: int) -> Findings:

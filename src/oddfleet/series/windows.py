@@ -42,7 +42,7 @@ def detector_view(channels: Sequence[Channel], name: str, window: int, seed: int
     starts, oddness = _cross_fitted(channels, window, ordinary, learn)
     oddness = oddness - np.nanquantile(oddness, 0.01)  # Detectors differ in where their scores begin.
     limit = view_limit(first, window, starts, oddness, first.train >= 24 * window)
-    return View("windows", window, starts, oddness, 1.1 * limit)
+    return View("windows", window, starts, oddness, max(1.1 * limit, 1e-9))  # Idle readings have no noise.
 
 
 def classifier_view(channels: Sequence[Channel], name: str, window: int, labels: np.ndarray, seed: int) -> View:
