@@ -20,7 +20,7 @@ def overlap(hits):
 
 def figures(folder):
     truth = pl.read_csv(folder / "truth.csv", infer_schema=False).cast({"label": int})
-    found = oddfleet.scan(folder / "data.parquet").ranking.join(truth, on="entity", suffix="_true")
+    found = oddfleet.scan(folder / "data.parquet").ranking.join(truth, on="entity", suffix="_true").sort("rank")
     row, cases = {"fleet": kind_of(folder.name), "flagged": found["flagged"].mean()}, found["label"]
     if cases.sum():
         row |= {"auc": roc_auc_score(cases, -found["rank"]), "ap": average_precision_score(cases, -found["rank"])}

@@ -16,9 +16,10 @@ NUDGE = 0.28
 """How much outlyingness adds to rehearsal's log-odds. Trees level off where their copies do; distance does not."""
 UNFORESEEN = -3.5
 """The log of the weight that outlyingness has beside rehearsal, as an explanation of its own."""
-LIFELONG = -2.0
-"""Likewise for schemes that ran from the first reading, and `EVENTS` for rare events."""
+LIFELONG = -2.7
+"""Likewise for schemes that ran from the first reading, in a fleet that shows as many of them as of changes."""
 EVENTS = -1.0
+"""Likewise for rare events."""
 LIFT = 4.5
 """The most that an odd history gains, and lifelong schemes lose, in a fleet where rehearsal sees nothing."""
 EXCUSE = 1.5
@@ -76,7 +77,8 @@ class Evidence:
     changes: Outlyingness
     history: Outlyingness
     lifelong: Rehearsal | None
-    lift: float
+    history_weight: float
+    lifelong_weight: float
     gauges: tuple[Gauge, ...]
     """Small changes in many signals at once; and rare events, if the fleet counts any."""
 
@@ -94,10 +96,10 @@ class Evidence:
         ]
         if history:
             odd = _Odd.of(self.history, features, excused)
-            alone = odd.rarity + np.log1p(odd.beyond) / 2 + UNFORESEEN - 0.8 + self.lift
+            alone = odd.rarity + np.log1p(odd.beyond) / 2 + self.history_weight
             sources.append((alone, [(odd.columns, odd.parts)]))
             if self.lifelong:
-                sources.append(odd.nudging(self.lifelong, features, odd.columns, fold, LIFELONG - self.lift))
+                sources.append(odd.nudging(self.lifelong, features, odd.columns, fold, self.lifelong_weight))
         for gauge in self.gauges:
             reading = np.where(excused, -np.inf, gauge.read(features))
             sources.append((reading, [(np.array([gauge.column]), np.maximum(reading - UNFORESEEN, 0)[:, None])]))
@@ -139,14 +141,29 @@ def learn_evidence(
         return rehearse(stage, np.maximum(rarity[: len(features)], hints), NUDGE * (rarity - 1), seed)
 
     hints = np.maximum(history.explain(features).rarity - 1, gauges[0].read(features) - UNFORESEEN)
-    rehearsal, lifelong = train(copies, cast.family, rehearsed, changed, hints), None
+    rehearsal, lifelong, weight = train(copies, cast.family, rehearsed, changed, hints), None, LIFELONG
     if cast.lifelong and len(cast.lifelong.source):
         family = np.full(len(cast.lifelong.source), "lifelong")
         lifelong = train(cast.lifelong, family, history.columns, history, np.zeros(len(features)))
+        odds = rehearsal.explain(features[:, rehearsed], fold)[0], lifelong.explain(features[:, whole], fold)[0]
+        _, changing_share, lifelong_share = _shares(np.stack([np.zeros(len(features)), *odds]))
+        weight = float(np.clip(LIFELONG + np.log(lifelong_share / changing_share), UNFORESEEN, -0.5))
     # Where even planted schemes hardly show, as in a short and noisy history, plain outlyingness gets more say.
     skill = max(0.0, rehearsal.explain(copies.features[::5, rehearsed], fold[copies.source[::5]])[0].mean())
-    evidence = Evidence(rehearsed, rehearsal, changed, history, lifelong, LIFT * float(np.exp(-(skill**2))), gauges)
+    lift = LIFT * float(np.exp(-(skill**2)))
+    evidence = Evidence(
+        rehearsed, rehearsal, changed, history, lifelong, UNFORESEEN - 0.8 + lift, weight - lift, gauges
+    )
     return evidence, Tail.of_log_odds(evidence.explain(features, fold)[0])
+
+
+def _shares(log_odds: np.ndarray) -> np.ndarray:
+    """The share of the entities that each row of log likelihood ratios explains, by expectation-maximisation."""
+    likelihood, shares = np.exp(log_odds), np.array([0.9, 0.05, 0.05])
+    for _ in range(30):
+        weighed = shares[:, None] * likelihood
+        shares = ((weighed / weighed.sum(axis=0)).sum(axis=1) + 1) / (likelihood.shape[1] + len(shares))
+    return shares
 
 
 def _gauges(features: np.ndarray, names: list[str]) -> tuple[Gauge, ...]:
