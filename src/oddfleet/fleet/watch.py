@@ -20,15 +20,16 @@ from oddfleet.fleet.scoring import apply
 from oddfleet.fleet.status import ACTIVE, STOPPED
 from oddfleet.fleet.timeline import Timeline
 
-ONSET_BAR, ONSET_HOLD = 14.6, 10.5
+ONSET_BAR, ONSET_HOLD = 14.7, 10.5
 """The evidence of a fresh scheme that raises a flag at an `fdr` of 0.1, and that keeps it."""
 DAILY_CHANCE = 1e-4
 """Times `fdr` and the days since the last look: how rare among ordinary entities a score must be to be enough."""
 NOTABLE, HOLD = 0.1, 0.02
 """How rare a score must be for the entity's latest steps to be looked at, and for its flag to stay."""
 CALM_STEPS, RECENT_STEPS, BRIEFEST_STEPS = 14, 7, 5
-LASTING_DAYS = 28
-"""A score that stays above the scan's cut for this long raises a flag, unless its period is over."""
+LASTING_DAYS, TRUSTED_DAYS = 28, 270
+"""A score that stays above the scan's cut for this long raises a flag, unless its period is over.
+On a horizon shorter than the second figure, too many honest entities stay above the cut."""
 SILENT_DAYS, RARELY_SILENT = 14, 0.03
 """So does a silence of this length, if no more than this share of the fleet has had one within the horizon."""
 _DESCRIPTION = ("reason", "start", "end", "ongoing", "expected", "observed", "shortfall")
@@ -70,6 +71,7 @@ class Look:
         days, evidence = self.timeline.days_per_step, self._fresh_evidence(rows, chance, mask)
         rare = chance <= run.settings["fdr"] * DAILY_CHANCE * max(1, self.new_steps * days)
         lasting = ((self.last - below) * days >= LASTING_DAYS) & (seen - end < RECENT_STEPS)
+        lasting &= (self.last + 1) * days >= TRUSTED_DAYS
         fresh = (evidence >= ONSET_BAR) & (end - start + 1 >= BRIEFEST_STEPS)
         alarm = fresh | (above & (rare | lasting)) | self._fell_silent(rows)
         status, up = rows["status"].to_numpy(), rows["flagged"].fill_null(False).to_numpy()
@@ -80,14 +82,14 @@ class Look:
         return rows.with_columns(raised=np.where(up, holds & ~over, alarm), over=over)
 
     def _fresh_evidence(self, rows: pl.DataFrame, chance: np.ndarray, mask: str | None) -> np.ndarray:
-        """That a scheme began in the steps that are new for each entity, with half the weight of its score."""
+        """That a scheme began in the steps that are new for each entity, with a bounded part of its score."""
         run, evidence = self.run, np.full(len(rows), -np.inf)
         since = rows.select("entity").join(self.touched, "entity", "left", maintain_order="left")["since"]
         since = np.fmin(np.maximum(self.steps(since), 0), self.last)
         if self.onsets and (notable := (chance <= NOTABLE) & (self.steps(rows["end"]) >= since - RECENT_STEPS)).any():
             panels = self.panels(rows.filter(notable), mask)
             evidence[notable] = self.onsets.evidence(run.model, run.course, panels, since[notable])
-        return evidence - np.log(np.maximum(chance, 1e-300)) / 2 - np.log(0.1 / run.settings["fdr"])
+        return evidence - np.log(np.maximum(chance, 1e-3)) / 2 - np.log(0.1 / run.settings["fdr"])
 
     def _fell_silent(self, rows: pl.DataFrame) -> np.ndarray:
         """Whose silence has just become long, in a fleet where that is rare."""
