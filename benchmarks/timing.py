@@ -14,7 +14,7 @@ def arguments(description):
     """A parser with the options that every benchmark has."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--quick", action="store_true", help="small inputs, to check that the benchmark runs")
-    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
+    parser.add_argument("--data", type=Path, default=Path("data"), help="the folder of evaluation data")
     return parser
 
 

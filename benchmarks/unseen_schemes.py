@@ -1,4 +1,7 @@
-"""Average precision on a family of schemes that rehearsal was not told about, beside unsupervised peers."""
+"""Average precision on a family of schemes that rehearsal was not told about, beside unsupervised peers.
+
+The schemes run for a period, and then, where that could show at all, from the first reading to the last.
+"""
 
 from timing import arguments  # isort: skip
 
@@ -10,7 +13,7 @@ from sklearn.metrics import average_precision_score
 
 from oddfleet.data.readings import read_panel
 from oddfleet.features.ratios import panel_features
-from oddfleet.fleet.library import SCHEMES
+from oddfleet.fleet.library import LIFELONG, SCHEMES
 from oddfleet.fleet.model import fit
 from oddfleet.fleet.schemes import Precision, choose_period, plant
 from oddfleet.fleet.scoring import apply
@@ -19,13 +22,13 @@ from oddfleet.fleet.simulation import simulate_tills
 TAMPERED = 0.04
 
 
-def with_family(panel, family, rng):
+def with_family(panel, schemes, lifelong, rng):
     """The panel with the family's schemes planted in a few entities, and who they are."""
-    schemes = [scheme for scheme in SCHEMES if scheme.family == family and not scheme.sub_daily]
     values, precision, truth = panel.values.copy(), Precision.of(panel.values), np.zeros(len(panel), bool)
     for turn, row in enumerate(rng.permutation(len(panel))[: round(TAMPERED * len(panel))]):
         seen = np.flatnonzero(~np.isnan(values[row, 0]))
-        period, other = choose_period(seen[0], seen[-1] + 1, rng), panel.values[rng.integers(len(panel))]
+        life, other = (seen[0], seen[-1] + 1), panel.values[rng.integers(len(panel))]
+        period = life if lifelong else choose_period(*life, rng)
         plant(schemes[turn % len(schemes)], values[row], other, period, panel.additive, 1, precision, rng)
         truth[row] = not np.array_equal(values[row], panel.values[row], equal_nan=True)
     return replace(panel, values=values), truth
@@ -40,12 +43,18 @@ def main():
     }
     if (real := options.data / "fleets" / "untouched_1" / "data.parquet").exists() and not options.quick:
         fleets["drugstores"] = read_panel(real)
-    families = sorted({scheme.family for scheme in SCHEMES if not scheme.sub_daily})
+    for lifelong in False, True:
+        print_figures(fleets, lifelong)
+
+
+def print_figures(fleets, lifelong):
+    schemes = [scheme for scheme in SCHEMES if not scheme.sub_daily and (scheme.tamper in LIFELONG or not lifelong)]
+    families = sorted({scheme.family for scheme in schemes})
     print("| Fleet |", " | ".join(families), "| Mean |\n" + "|---" * (len(families) + 2) + "|")
     for name, clean in fleets.items():
         rng, untampered, figures = np.random.default_rng(0), np.array(catch24(clean.values)), []
         for family in families:
-            panel, truth = with_family(clean, family, rng)
+            panel, truth = with_family(clean, [s for s in schemes if s.family == family], lifelong, rng)
             model = fit(panel, schemes=[scheme for scheme in SCHEMES if scheme.family != family])
             ours = apply(model, model.course, panel).frame["score"].fill_null(strategy="min")
             catch = untampered.copy()

@@ -7,6 +7,8 @@ import polars as pl
 
 import oddfleet
 from oddfleet.fleet.simulation import simulate_tills
+from oddfleet.store.folder import changing
+from oddfleet.store.runs import add_run
 
 MARKUP = '</script><img src=x onerror="document.title=1"><b>&amp;'
 FORMULA = "=1+1"
@@ -49,3 +51,9 @@ def times_of(first, step, count, unit):
 @cache
 def meters():
     return oddfleet.scan(noisy_fleet(times_of("2024-03-04T00", 1, 24 * 30, "us"))).run
+
+
+def save_run(run, folder):
+    with changing(folder) as change:
+        add_run(run, change)
+        change.commit()

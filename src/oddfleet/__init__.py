@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from oddfleet.features.custom import CustomFeature as CustomFeature
     from oddfleet.fleet.library import SCHEMES as SCHEMES
     from oddfleet.fleet.schemes import Scheme as Scheme
+    from oddfleet.series.stream import SeriesStream as SeriesStream
 
 __version__ = "0.1.0"
 
@@ -24,6 +25,7 @@ _HOMES = {
     "SCHEMES": "fleet.library",
     "CustomFeature": "features.custom",
     "Scheme": "fleet.schemes",
+    "SeriesStream": "series.stream",
     "evaluate": "api.evaluate",
     "extract_features": "api.features",
     "load": "api.score",

@@ -51,7 +51,7 @@ def thread_count() -> int:
     """`ODDFLEET_THREADS`, or the cores that this process may use. Work inside a worker stays on its thread."""
     if getattr(_worker, "busy", False):
         return 1
-    return max(1, int(os.environ.get("ODDFLEET_THREADS") or numba.config.NUMBA_DEFAULT_NUM_THREADS))
+    return max(1, int(os.environ.get("ODDFLEET_THREADS") or vars(numba.config)["NUMBA_DEFAULT_NUM_THREADS"]))
 
 
 def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

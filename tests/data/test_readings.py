@@ -10,8 +10,9 @@ from data.exports import IDS, START, assert_same, meters, noted, read, saved, ti
 
 from oddfleet import InputError
 from oddfleet.data.calendar import Calendar
+from oddfleet.data.ids import loose_ids, row_ids
 from oddfleet.data.options import ReadOptions
-from oddfleet.data.readings import Layout, calendar_between, partition_keys, partition_panel, read_readings, to_panel
+from oddfleet.data.readings import Layout, calendar_between, partition_panel, read_readings, to_panel
 
 LINES = {"price": "p", "quantity": "q", "receipt": "r", "payment": "how"}
 
@@ -271,7 +272,7 @@ def test_partitions_with_a_stored_layout_give_the_same_panel(frame, options):
     whole = to_panel(readings)
     layout, calendar = Layout.from_json(readings.layout.to_json()), Calendar.from_json(whole.calendar.to_json())
     assert layout == readings.layout
-    keys = partition_keys(frame, layout)
+    keys = loose_ids(row_ids(frame, layout.shape.id).cast(pl.String))
     for row, entity in enumerate(whole.entities):
         part = partition_panel(
             frame.filter(keys == entity.lower().lstrip("0")).cast(pl.String), layout, calendar, readings.known

@@ -9,7 +9,7 @@ from io import BytesIO
 import openpyxl
 import polars as pl
 import pytest
-from shown_fleets import FORMULA, MARKUP, meters, noisy_fleet, tills, times_of
+from shown_fleets import FORMULA, MARKUP, meters, noisy_fleet, save_run, tills, times_of
 
 import oddfleet
 from oddfleet import InputError
@@ -21,7 +21,6 @@ from oddfleet.fleet.verdicts import with_verdicts
 from oddfleet.review import desk, ranker
 from oddfleet.review.app import build_app
 from oddfleet.store import verdicts
-from oddfleet.store.runs import save_run
 from oddfleet.store.verdicts import Verdict
 
 
@@ -97,7 +96,7 @@ def test_the_queue_follows_the_verdicts_and_undo_restores_it(client, folder):
     assert queue(client) == [entity for entity in learnt["entity"] if entity in before[4:]] != before[4:]
     assert [queue(client, show=action) for action in verdicts.ACTIONS] == [[entity] for entity in before[:4]]
     assert queue(client, search=before[0].upper()) == before[:1]
-    assert verdicts.clearances(folder)[before[1]].period_end == str(learnt.filter(entity=before[1])["end"][0])
+    assert verdicts.judgements(folder)[before[1]].period_end == str(learnt.filter(entity=before[1])["end"][0])
     for id in ids:
         assert client.post("/api/undo", json={"id": id}).status_code == 200
     assert queue(client) == before

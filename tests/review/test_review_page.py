@@ -10,12 +10,11 @@ import pytest
 from browser import browser as browser
 from browser import page as page
 from playwright.sync_api import expect
-from shown_fleets import MARKUP, till_readings, tills
+from shown_fleets import MARKUP, save_run, till_readings, tills
 
 from oddfleet import InputError
 from oddfleet.api.review import review
 from oddfleet.store import verdicts
-from oddfleet.store.runs import save_run
 
 expect.set_options(timeout=60_000)
 

@@ -7,21 +7,21 @@ import pytest
 
 from oddfleet import InputError
 from oddfleet.store import verdicts
-from oddfleet.store.verdicts import Verdict, clearances, history, pending, record, stored_labels, undo
+from oddfleet.store.verdicts import Verdict, history, judgements, pending, record, stored_labels, undo
 
 
 def test_reading_an_empty_folder_creates_nothing(tmp_path):
-    assert stored_labels(tmp_path) == stored_labels(tmp_path / "absent") == clearances(tmp_path) == {}
+    assert stored_labels(tmp_path) == stored_labels(tmp_path / "absent") == judgements(tmp_path) == {}
     assert list(tmp_path.iterdir()) == []
 
 
 def test_the_latest_judgement_holds_and_undo_brings_back_the_one_before(tmp_path):
     record(tmp_path, [Verdict("007", "cleared", "refit", "2024-03-01", "2024-05-01"), Verdict("7", "skipped")])
     confirmed, *_ = record(tmp_path, [Verdict("007", action) for action in ("confirmed", "assigned", "skipped")])
-    assert stored_labels(tmp_path) == {"007": 1} and clearances(tmp_path) == {}
+    assert stored_labels(tmp_path) == {"007": 1}
     assert {entity: v.action for entity, v in pending(tmp_path).items()} == {"007": "assigned", "7": "skipped"}
     assert undo(tmp_path, confirmed) and not undo(tmp_path, confirmed)
-    cleared = clearances(tmp_path)["007"]
+    cleared = judgements(tmp_path)["007"]
     assert (cleared.note, cleared.period_end, cleared.last_seen) == ("refit", "2024-03-01", "2024-05-01")
     assert [bool(verdict.undone) for verdict in history(tmp_path, "007")] == [False, True, False, False]
 

@@ -17,7 +17,6 @@ from oddfleet.series.expectation import ordinary_steps
 from oddfleet.series.methods import SERIES_DETECTORS, WINDOWED, common_window, run_classifier, run_detector
 from oddfleet.series.reading import Series, on_steps, read_rows
 from oddfleet.series.reasons import Event, Ordinary, explain
-from oddfleet.series.stream import SeriesStream as SeriesStream
 from oddfleet.series.teaching import step_labels, with_training
 
 

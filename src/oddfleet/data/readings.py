@@ -15,7 +15,7 @@ from oddfleet.data.calendar import Calendar
 from oddfleet.data.distinct import blocks, distinct
 from oddfleet.data.exempt import exempt_mask, read_events
 from oddfleet.data.filling import Places, fill
-from oddfleet.data.ids import entity_codes, loose_ids, row_ids
+from oddfleet.data.ids import entity_codes
 from oddfleet.data.layout import ENTITY, FILE_NAME, OFFSET, PART, TIME, Layout
 from oddfleet.data.notes import counted, listed, naming, quoted
 from oddfleet.data.options import ReadOptions
@@ -38,7 +38,6 @@ __all__ = [
     "Layout",
     "Readings",
     "calendar_between",
-    "partition_keys",
     "partition_panel",
     "read_panel",
     "read_readings",
@@ -123,11 +122,6 @@ def to_panel(readings: Readings, calendar: Calendar | None = None) -> Panel:
         None if events is None else exempt_mask(ids, places.starts, events),
         tuple(notes),
     )
-
-
-def partition_keys(frame: pl.DataFrame, layout: Layout) -> pl.Series:
-    """Text that is the same for all raw rows of one entity, however its id is spelled: partition by a hash of it."""
-    return loose_ids(row_ids(frame, layout.shape.id).cast(pl.String))
 
 
 def partition_panel(frame: pl.DataFrame, layout: Layout, calendar: Calendar, known: Known | None = None) -> Panel:

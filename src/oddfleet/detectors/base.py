@@ -87,7 +87,7 @@ class Detector(OutlierMixin, BaseEstimator):
         return validate_data(self, X, dtype=np.float64, order="C", ensure_all_finite="allow-nan", reset=reset)
 
     def _filled(self, rows: np.ndarray) -> np.ndarray:
-        return rows if self._takes_gaps else np.where(np.isnan(rows), self.medians_, rows)
+        return rows if self._takes_gaps or not (gaps := np.isnan(rows)).any() else np.where(gaps, self.medians_, rows)
 
     def _score_rows(self, rows: np.ndarray) -> np.ndarray:
         size = max(_CHUNK_CELLS // rows.shape[1], 256)
@@ -116,4 +116,6 @@ class ScaledDetector(Detector):
         return self._standard(sample)
 
     def _standard(self, rows: np.ndarray) -> np.ndarray:
-        return ((rows - self.centres_) / self.spreads_).clip(-1e100, 1e100)
+        standard = rows - self.centres_
+        standard /= self.spreads_
+        return standard.clip(-1e100, 1e100, out=standard)

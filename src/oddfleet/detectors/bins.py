@@ -36,4 +36,4 @@ def fit_bins(sample: np.ndarray, count: int, categorical: Sequence[int], most_ca
         codes, counts = np.unique(sample[:, column], return_counts=True)
         categories[column] = np.sort(codes[np.argsort(-counts, kind="stable")[:most_categories]])
         sizes[column] = len(categories[column]) + 1
-    return Bins(count, column_spans(sample), column_medians(sample), categories, sizes)
+    return Bins(count, column_spans(sample), column_medians(sample[:4096]), categories, sizes)

@@ -28,7 +28,9 @@ def render_fleet(run: Run, cases: int | None = None) -> str:
     By default it holds `CASES` of them, or as many as fit the size limit where histories are long.
     """
     check_cases(cases)
-    wanted, sample = run.ranking.head(cases or CASES), Sample.of(run)
+    # An update can flag an entity that ranks low, such as one that has fallen silent.
+    wanted = run.ranking.sort("flagged", descending=True, maintain_order=True).head(cases or CASES)
+    sample = Sample.of(run)
     room = CASES_BYTES if cases is None else float("inf")
     rows: list[dict[str, Any]] = []
     for ranked in wanted.iter_slices(max(1, _READINGS_AT_ONCE // (len(run.model.channels) * len(run.calendar)))):

@@ -24,18 +24,20 @@ def render_table(run: TableRun, cases: int = CASES) -> str:
     told = worth_telling(rows, blame)
     spread = cache(lambda place: _Spread(run.table.rows[:, place], columns[place]))
     shown = run.table.as_given[:_VALUES_SHOWN]
+    top = ranking.head(cases)
+    cells = texts(columns, np.tile(shown, len(top)), rows[top["row"].to_numpy()][:, shown].ravel()).to_list()
 
-    def case(entry: dict[str, Any]) -> dict[str, Any]:
+    def case(at: int, entry: dict[str, Any]) -> dict[str, Any]:
         row = entry["row"]
         causes = zip(blame.columns[row, told[row]], blame.expected[row, told[row]], strict=True)
-        values = zip(shown, texts(columns, shown, rows[row, shown]), strict=True)
+        values = zip(shown, cells[at * len(shown) : (at + 1) * len(shown)], strict=True)
         return {
             "entry": entry,
             "causes": [spread(place).picture(rows[row, place], expected) for place, expected in causes],
             "cells": [(columns[place].name, text) for place, text in values],
         }
 
-    leading = (flagged if len(flagged) > 1 else ranking.head(cases))["row"].to_numpy()
+    leading = (flagged if len(flagged) > 1 else top)["row"].to_numpy()
     blamed = Counter(blame.columns[leading][told[leading]].tolist()).most_common(8)
     scores = run.findings.scores
     counts, edges = np.histogram(
@@ -54,7 +56,7 @@ def render_table(run: TableRun, cases: int = CASES) -> str:
         flagged=len(flagged),
         leading=len(leading),
         blamed=[(columns[place].name, count) for place, count in blamed],
-        cases=[case(entry) for entry in ranking.head(cases).to_dicts()],
+        cases=[case(at, entry) for at, entry in enumerate(top.to_dicts())],
         hidden_columns=len(columns) - len(shown),
     )
 
@@ -70,17 +72,15 @@ class _Spread:
         counts = np.bincount(self._bar(present), minlength=self.bars)
         # By the square root, so that a few rows show beside thousands.
         self.heights = np.ceil(_BAR_HEIGHT * np.sqrt(counts / max(counts.max(), 1))).astype(int).tolist()
+        self.ends = ("common", "rare") if column.categories else tuple(column.texts(np.array([self.low, self.high]), 3))
 
     def picture(self, seen: float, expected: float) -> dict[str, Any]:
-        low, high = (
-            ("common", "rare") if self.column.categories else self.column.texts(np.array([self.low, self.high]), 3)
-        )
         marks = {"seen": seen, "expected": expected}
         return {
             "name": self.column.name,
             "logged": self.logged,
             "heights": self.heights,
-            "ends": (low, high),
+            "ends": self.ends,
             "marks": {
                 mark: (self._bar(np.array(value)) + 0.5) / self.bars for mark, value in marks.items() if value == value
             },

@@ -13,7 +13,7 @@ from oddfleet.features.custom import CustomFeature
 from oddfleet.fleet.run import Run
 from oddfleet.fleet.watch import WatchedRun
 from oddfleet.store.codec import Arrays, decode, encode, field_kinds
-from oddfleet.store.folder import Change, Folder, State, changing, checking, read_state
+from oddfleet.store.folder import Change, Folder, State, checking, read_state
 from oddfleet.store.history import History, write_shard
 from oddfleet.store.models import LEARNT, load_model, save_model
 
@@ -47,13 +47,6 @@ class StoredReadings:
 
     def stored(self, place: Path) -> History:
         return self.history
-
-
-def save_run(run: Run, folder: Folder) -> None:
-    """Replace the folder's saved state. Its verdicts are left alone."""
-    with changing(folder) as change:
-        add_run(run, change)
-        change.commit()
 
 
 def add_run(run: Run, change: Change) -> None:

@@ -55,11 +55,6 @@ def stored_labels(folder: Folder) -> dict[str, int]:
     return {entity: LABELS[verdict.action] for entity, verdict in judgements(folder).items()}
 
 
-def clearances(folder: Folder) -> dict[str, Verdict]:
-    """The entities that stand cleared. Each verdict's `period_end` and `last_seen` say what the analyst had seen."""
-    return {entity: verdict for entity, verdict in judgements(folder).items() if verdict.action == CLEARED}
-
-
 def judgements(folder: Folder) -> dict[str, Verdict]:
     """The latest confirmation or clearance of each entity. A later visit or skip does not withdraw it."""
     return {verdict.entity: verdict for verdict in history(folder) if verdict.action in LABELS and not verdict.undone}
