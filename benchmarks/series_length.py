@@ -4,7 +4,7 @@ from timing import arguments, timed  # isort: split
 
 import numpy as np
 
-from oddfleet.api.series import SeriesStream, scan_series
+from oddfleet import SeriesStream, scan_series
 
 
 def readings(length):

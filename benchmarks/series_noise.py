@@ -5,7 +5,7 @@ from timing import arguments  # isort: split
 import numpy as np
 from scipy.signal import lfilter
 
-from oddfleet.api.series import SeriesStream, scan_series
+from oddfleet import SeriesStream, scan_series
 
 
 def ordinary(length, seed):

@@ -6,7 +6,10 @@ from fleet.shops import name
 
 import oddfleet
 from oddfleet import InputError
+from oddfleet.data.options import ReadOptions
 from oddfleet.engines import files, fleet
+from oddfleet.engines.opening import open_fleet
+from oddfleet.engines.survey import Settled
 from oddfleet.store import history
 from oddfleet.store.folder import State
 
@@ -95,3 +98,16 @@ def test_files_that_cannot_be_partitioned_are_refused(model, tmp_path):
     with pytest.raises(InputError, match="--engine disk reads"):
         model.score(ROWS, engine="disk")
     assert not (tmp_path / "out").exists()
+
+
+def test_many_entities_in_order_of_date_are_dealt_out(tmp_path):
+    count = 70_000  # Its square is more rows than polars can hold.
+    day, shop = np.indices((3, count)).reshape(2, -1)
+    rows = {
+        "shop": pl.Series(shop).cast(pl.String),
+        "date": np.datetime64("2024-01-01") + day,
+        "sales": shop % 97 + 0.5,
+    }
+    pl.DataFrame(rows).write_parquet(path := tmp_path / "days.parquet")
+    with open_fleet(path, ReadOptions(values="sales"), "disk", None, Settled(), None, lambda step: None) as fleet:
+        assert len(fleet.entities) == count and fleet(["69999"]).values.tolist() == [[[69999 % 97 + 0.5] * 3]]

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from series_samples import changed, hour, noise, seasonal, spiked
 
-from oddfleet import InputError
-from oddfleet.api.series import SeriesStream
+from oddfleet import InputError, SeriesStream
 
 
 def follow(series, times=None, **settings):

@@ -69,8 +69,8 @@ def scan(
         check_detector(detector)
     options = ReadOptions(**reading)
     settings = settings_of(
-        files=files_of(data), labels=labels, direction=direction, since=since and str(since), top=top, sort=sort, fdr=fdr,
-        method=method, classifier=classifier, detector=detector, seed=seed, **vars(options),
+        files=files_of(data), labels=labels, direction=direction, since=since and str(since), top=top, sort=sort,
+        fdr=fdr, method=method, classifier=classifier, detector=detector, seed=seed, **vars(options),
         schemes=None if tuple(schemes) == tuple(SCHEMES) else [scheme.name for scheme in schemes],
         features=[feature.name for feature in features],
     )  # fmt: skip

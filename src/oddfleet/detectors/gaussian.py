@@ -1,7 +1,6 @@
 """Detectors that fit an ellipsoid to the rows that a forest finds most ordinary, so that odd rows cannot stretch it."""
 
 import numpy as np
-from scipy.linalg import svd
 
 from oddfleet.detectors.base import ScaledDetector
 from oddfleet.detectors.isolation_trees import grow_trees
@@ -19,14 +18,21 @@ class _Ellipsoid(ScaledDetector):
         # In a very wide table fewer rows are used, which keeps the cost linear in the columns.
         ordinary = ordinary[:_MOST_AXES] if sample.shape[1] > _MOST_AXES else ordinary
         self.location_ = ordinary.mean(axis=0)
-        _, lengths, self.components_ = svd(ordinary - self.location_, full_matrices=False)
+        # NumPy's, like the products below: SciPy has a BLAS of its own, whose idle threads would spin against them.
+        _, lengths, self.components_ = np.linalg.svd(ordinary - self.location_, full_matrices=False)
         self.variances_ = lengths**2 / len(ordinary)
+
+    def _score_rows(self, rows: np.ndarray) -> np.ndarray:
+        """One chunk after another: the matrix products have threads of their own."""
+        parts = np.array_split(rows, 1 + rows.size // (1 << 17))
+        return np.concatenate([self._score(self._filled(part)) for part in parts])
 
     def _split(self, rows: np.ndarray, axes: int) -> tuple[np.ndarray, np.ndarray]:
         """The rows along the first axes, and the squared length of what those leave."""
         centred = self._standard(rows) - self.location_
         along = centred @ self.components_[:axes].T
-        return along, ((centred - along @ self.components_[:axes]) ** 2).sum(axis=1)
+        centred -= along @ self.components_[:axes]
+        return along, np.einsum("ij,ij->i", centred, centred)
 
 
 class RobustGaussian(_Ellipsoid):

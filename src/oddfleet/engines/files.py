@@ -22,7 +22,7 @@ from oddfleet.store.history import SHARD_CELLS, History, Written, at_own_step, k
 
 LARGE_CELLS = 60_000_000
 """Parquet with more cells than this is read in partitions; likewise plain CSV of more than LARGE_BYTES."""
-LARGE_BYTES = 1 << 30
+LARGE_BYTES = 1_500_000_000
 SIDE_BY_SIDE = 4
 _ROW, _FIRST, _LAST, _PART = "\0row", "\0first", "\0last", "oddfleet_partition"
 
@@ -122,8 +122,11 @@ def _partitions(files: LargeFiles, found: Survey, spill: Path) -> list[pl.LazyFr
     if files.parquet and together and keys.is_unique().all() and not keys.has_nulls():
         bounds = spans.group_by(part, maintain_order=True).agg(pl.min(_FIRST), pl.sum(COUNT)).drop(_PART)
         return [files.rows.slice(first, count) for first, count in bounds.iter_rows()]
-    dealt = pl.when(keys.is_null()).then(part.filter(keys.is_not_null())[0]).otherwise(pl.lit(part).min().over(keys))
-    places = spans.select(*layout.shape.id, dealt.alias(_PART))
+    # As columns: a literal series under `over` is copied for each group, which is quadratic in entities.
+    dealt = (
+        pl.when(pl.col("key").is_null()).then(part.filter(keys.is_not_null())[0]).otherwise(pl.min(_PART).over("key"))
+    )
+    places = spans.select(layout.shape.id).hstack(pl.DataFrame([part, keys.alias("key")]).select(dealt.alias(_PART)))
     joined = files.rows.join(places.lazy(), on=layout.shape.id, nulls_equal=True, maintain_order="left")
     joined.sink_parquet(
         pl.PartitionBy(spill, key=_PART, include_key=False), compression="lz4", statistics=False, mkdir=True

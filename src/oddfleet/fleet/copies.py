@@ -10,10 +10,11 @@ from oddfleet.fleet import changes
 from oddfleet.fleet.observer import Observer
 from oddfleet.fleet.peers import Course
 from oddfleet.fleet.schemes import Precision, Scheme, choose_period, choose_scheme, plant
-from oddfleet.parallel import map_chunks
+from oddfleet.parallel import map_threads
 
 CHUNK_CELLS = 200_000
 """Readings handled at once: few enough for the arrays between steps to stay in the processor's cache."""
+CHUNKS_AT_ONCE = 40
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,17 @@ def make_copies(
     chosen = choose_scheme(schemes, timeline, np.random.default_rng(seed), count)
     sources = np.arange(count) % len(sample)
 
-    def copy_some(part: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def tamper(part: slice) -> tuple[slice, np.ndarray]:
         rng, rows = np.random.default_rng([*seed, part.start + 1]), sources[part]
         values = sample.values[rows]
         for copy, row, scheme in zip(values, rows, chosen[part], strict=True):
             other, life = sample.values[rng.integers(len(sample))], (spans[row, 0], spans[row, 3])
             period = life if lifelong else choose_period(*life, rng)
             plant(schemes[scheme], copy, other, period, sample.additive, timeline.stride, precision, rng)
+        return part, values
+
+    def observe(tampered: tuple[slice, np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        rows, values = sources[tampered[0]], tampered[1]
         before = sample.values[rows]
         changed = (values.view(np.uint64) != before.view(np.uint64)).any(axis=(1, 2))
         exempt = None if sample.exempt is None else sample.exempt[rows]
@@ -63,5 +68,10 @@ def make_copies(
         alive = seen.spans[:, 3] - seen.spans[:, 0] >= 2 * changes.SHORTEST
         return seen.features, np.nansum(values[:, 0], axis=1) - np.nansum(before[:, 0], axis=1), changed & alive
 
-    features, shift, changed = map(np.concatenate, zip(*map_chunks(copy_some, count, chunk_size(sample)), strict=True))
+    # Schemes are small steps of Python, which beside other threads would only fight them for the interpreter.
+    size, observed = chunk_size(sample), []
+    chunks = [slice(start, start + size) for start in range(0, count, size)]
+    for first in range(0, len(chunks), CHUNKS_AT_ONCE):
+        observed += map_threads(observe, map(tamper, chunks[first : first + CHUNKS_AT_ONCE]))
+    features, shift, changed = map(np.concatenate, zip(*observed, strict=True))
     return Copies(features[changed], sources[changed], chosen[changed], shift[changed])
