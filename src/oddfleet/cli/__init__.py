@@ -1,5 +1,7 @@
 """The `oddfleet` command. Nothing here imports a numeric library until a command runs."""
 
+import atexit
+import gc
 import io
 import pkgutil
 import sys
@@ -28,6 +30,9 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # Imports make a million objects that live to the end. Searching them for cycles took a third of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # An id may have letters that the terminal lacks.
     try:

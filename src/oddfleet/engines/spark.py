@@ -4,7 +4,7 @@ import os
 import pickle
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -52,23 +52,26 @@ def spark_rows(data: Any, master: str | None, options: ReadOptions) -> Iterator[
                 data = session.read.parquet(*paths)
         yield data, name
     except Exception as error:
-        if not isinstance(error, PySparkException) and not type(error).__module__.startswith("py4j"):
+        if not isinstance(error, PySparkException | ConnectionError) and not type(error).__module__.startswith("py4j"):
             raise
         cause = first_line(getattr(error, "java_exception", None) or error)
         raise InputError(f"{name}: Spark failed ({cause}); check the paths, --master and Spark's log") from error
     finally:
         if started:
-            started.stop()
+            with suppress(ConnectionError):  # Java has died, and the error above says why.
+                started.stop()
 
 
 def _start(builder: Any, master: str | None) -> Any:
     builder = builder.appName("oddfleet").config("spark.sql.session.timeZone", "UTC")
+    builder = builder.config("spark.ui.showConsoleProgress", "false")
     if not master and "PYSPARK_GATEWAY_PORT" not in os.environ:  # Under spark-submit, its --master holds.
         master = "local[*]"
     if master and master.startswith("local"):
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         builder = builder.config("spark.driver.host", "127.0.0.1").config("spark.ui.enabled", "false")
+        builder = builder.config("spark.driver.memory", "4g")  # It is the executor too, and the default is 1g.
     session = (builder.master(master) if master else builder).getOrCreate()
     session.sparkContext.setLogLevel("ERROR")
     return session
@@ -109,6 +112,7 @@ class SparkFleet:
             return self.survey.reader.panel(self.table.rows_of(self.survey.spellings(entities)))
 
     def map(self, function: Callable[[Panel], Part]) -> Iterator[Part]:
+        from pyspark import StorageLevel
         from pyspark.sql import functions
 
         rows, reader = self.table.rows, self.survey.reader
@@ -134,7 +138,7 @@ class SparkFleet:
             return pyarrow.table({"result": [pickle.dumps(result)]})
 
         # Fetching runs one partition at a time, so all are scored first.
-        results, notes = groups.applyInArrow(on_executor, "result binary").persist(), []
+        results, notes = groups.applyInArrow(on_executor, "result binary").persist(StorageLevel.DISK_ONLY), []
         try:
             results.count()
             for row in results.toLocalIterator():
