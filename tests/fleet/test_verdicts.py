@@ -8,7 +8,8 @@ from sklearn.metrics import average_precision_score
 
 import oddfleet
 from oddfleet import InputError
-from oddfleet.fleet.verdicts import with_taught, with_verdicts
+from oddfleet.features import CATALOGUE
+from oddfleet.fleet.verdicts import hypothesis_columns, with_taught, with_verdicts
 
 
 def precision(run, labels):
@@ -115,3 +116,9 @@ def test_a_classifier_implies_the_published_method():
 def test_bad_verdicts_are_refused(labels, options, message):
     with pytest.raises(InputError, match=message):
         with_verdicts(blind(), labels, **options)
+
+
+def test_the_published_method_sees_the_papers_features_alone():
+    columns = blind().model.observer.columns
+    seen = {columns[at].name.rpartition(": ")[2] for at in hypothesis_columns(blind())}
+    assert seen == {feature.name for feature in CATALOGUE}

@@ -46,6 +46,8 @@ class Column:
     signal: int = -1
     """The signal that it describes over the whole history, if any."""
     custom: bool = False
+    catalogued: bool = False
+    """Whether it is a hypothesis feature, or one of the user's."""
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,7 @@ class Observer:
                 feature.name,
                 signal=at,
                 custom=feature not in CATALOGUE,
+                catalogued=True,
             )
             for at in self._described
             for feature in catalogue_with(self.custom)
