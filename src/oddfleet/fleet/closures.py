@@ -8,6 +8,7 @@ from oddfleet.fleet.changes import CHANGE
 from oddfleet.fleet.filters import mean_of
 from oddfleet.fleet.observer import Observation
 from oddfleet.fleet.signals import SignalPlan
+from oddfleet.fleet.status import missed_since
 
 LONGEST_DAYS = 50
 REFIT_DAYS = 8
@@ -30,8 +31,7 @@ def closures_of(observation: Observation, activity: np.ndarray, plan: SignalPlan
     steps, rows = np.arange(signals.shape[2]), np.arange(len(signals))
     working = signals[:, plan.habit("idle")] == 0
     missed = activity * (~working & ~np.isnan(signals[:, plan.habit("reporting")]))
-    so_far = np.cumsum(missed, axis=1)
-    run = so_far - np.maximum.accumulate(so_far * working, axis=1)
+    run = missed_since(missed, working)
     peak = run.argmax(axis=1)
     closed = np.maximum.accumulate(steps * working, axis=1)[rows, peak] + 1
     reopened = np.where(working & (steps > peak[:, None]), steps, len(steps)).min(axis=1)

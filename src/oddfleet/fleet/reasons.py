@@ -45,6 +45,19 @@ class _Found:
 
 
 @dataclass(frozen=True)
+class Kinds:
+    """For each entity, what kind of score it has."""
+
+    ordinary: np.ndarray
+    eventful: np.ndarray
+    """It comes from rare events."""
+    odd_history: np.ndarray
+    """It comes from the whole history."""
+    lifelong: np.ndarray
+    """It is a high one from the whole history, with no change that is clear enough to give it a date."""
+
+
+@dataclass(frozen=True)
 class Wording:
     """Writes the reasons for one model and calendar."""
 
@@ -74,15 +87,14 @@ class Wording:
         return names.get(round(timeline.days_per_step), "step") if timeline.days_per_step >= 1 else "step"
 
     def reasons(
-        self, seen: Observation, expectation: Expectation, closures: Closures, parts: np.ndarray, ordinary: np.ndarray
+        self, seen: Observation, expectation: Expectation, closures: Closures, parts: np.ndarray, kinds: Kinds
     ) -> list[str]:
-        """`parts` is each feature's part in the score; `ordinary` marks scores that are nothing out of the way."""
+        """`parts` is each feature's part in the score."""
         change, history = seen.measures[:, CHANGE], self.model.evidence.history
         credit = self._credit(change, expectation, parts)
         whole = parts[:, history.columns]
-        odd, lifelong = self._odd_history(parts), self.lifelong(seen, parts)
         whole = np.where(history.deviations(seen.features) > 1.5, np.maximum(whole, 0) + 1e-9, 0)
-        eventful, texts = self.eventful(parts), []
+        ordinary, eventful, texts = kinds.ordinary, kinds.eventful, []
         for row, (_, start, stop, _) in enumerate(seen.spans.tolist()):
             own, period = credit[row].tolist(), self.period(start, stop)
             found = _Found(change[row].tolist(), expectation.seen[row].tolist(), expectation.due[row].tolist())
@@ -90,7 +102,7 @@ class Wording:
                 text = self._events(seen, row)
             elif closures.explains[row]:
                 text = self._closure(closures, row)
-            elif not max(own) or (lifelong[row] and not ordinary[row]):
+            elif not max(own) or kinds.lifelong[row]:
                 text = ""
             elif ordinary[row]:
                 text = f"{self._clause(own.index(max(own)), found)} {period}"
@@ -100,22 +112,17 @@ class Wording:
                 text = f"nothing unusual; {text}"
             elif ordinary[row]:
                 text = f"nothing unusual; its largest change: {text}" if text else "nothing unusual"
-            elif (odd[row] or not text) and whole[row].any():
+            elif (kinds.odd_history[row] or not text) and whole[row].any():
                 text = "; ".join(filter(None, [self._history(int(whole[row].argmax()), seen.features[row]), text]))
             texts.append(text or "a little odd in several ways, none of which stands out")
         return texts
 
-    def eventful(self, parts: np.ndarray) -> np.ndarray:
-        """Whose score comes from rare events."""
-        return parts[:, self._burden].sum(axis=1) > 0.4 * np.maximum(parts, 0).sum(axis=1)
-
-    def lifelong(self, seen: Observation, parts: np.ndarray) -> np.ndarray:
-        """Whose score comes from the whole history, with no change that is clear enough to give it a date."""
-        return self._odd_history(parts) & (np.abs(seen.measures[:, CHANGE]).max(axis=1) < 2 * CLEAR)
-
-    def _odd_history(self, parts: np.ndarray) -> np.ndarray:
-        gains = np.maximum(parts, 0)
-        return gains[:, self.model.evidence.history.columns].sum(axis=1) > 0.5 * gains.sum(axis=1)
+    def kinds(self, seen: Observation, parts: np.ndarray, scores: np.ndarray) -> Kinds:
+        gains, ordinary = np.maximum(parts, 0), self.model.tail.p_values(scores) > 0.1
+        total = gains.sum(axis=1)
+        odd = gains[:, self.model.evidence.history.columns].sum(axis=1) > 0.5 * total
+        undated = np.abs(seen.measures[:, CHANGE]).max(axis=1) < 2 * CLEAR
+        return Kinds(ordinary, parts[:, self._burden].sum(axis=1) > 0.4 * total, odd, odd & undated & ~ordinary)
 
     @cached_property
     def _burden(self) -> list[int]:

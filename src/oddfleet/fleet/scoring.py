@@ -103,9 +103,10 @@ def _score(model: FleetModel, course: Course, panel: Panel, since: int, wording:
     closure = closures.closures_of(seen, expectation.activity, plan)
     fold = folds_of(panel.entities, model.seed)
     scores, parts = model.evidence.explain(seen.features, fold, history, closure.explains)
-    ordinary, eventful = model.tail.p_values(scores) > 0.1, wording.eventful(parts)
-    reasons = np.array(wording.reasons(seen, expectation, closure, parts, ordinary), object)
-    if (lifelong := wording.lifelong(seen, parts) & ~ordinary & ~closure.explains).any() or eventful.any():
+    kinds = wording.kinds(seen, parts, scores)
+    reasons = np.array(wording.reasons(seen, expectation, closure, parts, kinds), object)
+    lifelong, eventful = kinds.lifelong & ~closure.explains, kinds.eventful
+    if lifelong.any() or eventful.any():
         seen = _dated_anew(seen, lifelong, eventful, plan.rare)
         expectation, wanted = expectation_of(seen, plan), wanted & (~eventful | (seen.spans[:, 2] > since))
     state = status.status_of(panel.values, seen.signals, expectation.activity, plan)

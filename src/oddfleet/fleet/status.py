@@ -17,6 +17,12 @@ def last_true(marks: np.ndarray) -> np.ndarray:
     return np.where(marks.any(axis=1), marks.shape[1] - 1 - marks[:, ::-1].argmax(axis=1), -1)
 
 
+def missed_since(missed: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    """Entities x steps: the sum of `missed` since the last step that is marked."""
+    so_far = np.cumsum(missed, axis=1)
+    return so_far - np.maximum.accumulate(so_far * marks, axis=1)
+
+
 def status_of(values: np.ndarray, signals: np.ndarray, activity: np.ndarray, plan: SignalPlan) -> np.ndarray:
     """`activity` is the chance that each entity works on each step. One has stopped if it missed a week's worth."""
     working = np.asarray((np.abs(plan.timeline.by_step(values)) > 0).any(axis=(1, 3)))

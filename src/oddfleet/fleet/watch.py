@@ -17,7 +17,7 @@ from oddfleet.fleet.model import SAMPLE_CELLS
 from oddfleet.fleet.onsets import Onsets
 from oddfleet.fleet.run import Run
 from oddfleet.fleet.scoring import apply
-from oddfleet.fleet.status import ACTIVE, STOPPED
+from oddfleet.fleet.status import ACTIVE, STOPPED, missed_since
 from oddfleet.fleet.timeline import Timeline
 
 ONSET_BAR, ONSET_HOLD = 14.7, 10.5
@@ -106,8 +106,7 @@ class Look:
         missed = np.logical_or.accumulate(reported, axis=1) & ~reported
         if panel.exempt is not None:
             missed &= ~self.timeline.by_step(panel.exempt).any(axis=-1)
-        so_far = np.cumsum(missed, axis=1)
-        return so_far - np.maximum.accumulate(so_far * reported, axis=1)
+        return missed_since(missed, np.asarray(reported))
 
     def recheck(self, settled: pl.DataFrame) -> pl.DataFrame:
         """Decide on the ledger's settled entities from what they did since. Their rows then describe that alone."""
