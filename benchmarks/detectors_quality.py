@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from oddfleet.data.files.table import read_table
 from oddfleet.data.options import FileOptions
-from oddfleet.data.table import read_table
 from oddfleet.detectors import DETECTORS, make_detector
 from oddfleet.table.encoding import encode
 from oddfleet.table.roles import find_roles

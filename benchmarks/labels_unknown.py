@@ -7,8 +7,8 @@ import polars as pl
 from labels_fleets import Known, print_table
 
 from oddfleet.data.readings import read_panel
-from oddfleet.fleet.library import SCHEMES
-from oddfleet.fleet.schemes import Precision, Scheme, plant, typical
+from oddfleet.fleet.rehearsal.library import SCHEMES
+from oddfleet.fleet.rehearsal.schemes import Precision, Scheme, plant, typical
 from oddfleet.fleet.simulation import simulate_tills
 
 CASES, CONFIRMED, DRAWS = 40, 10, 5

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from oddfleet.data.files.table import read_table
 from oddfleet.data.readings import read_panel
-from oddfleet.data.table import read_table
 
 DAYS = 365
 PEER_SHARE = 10

@@ -13,9 +13,9 @@ from sklearn.metrics import average_precision_score
 
 from oddfleet.data.readings import read_panel
 from oddfleet.features.ratios import panel_features
-from oddfleet.fleet.library import LIFELONG, SCHEMES
 from oddfleet.fleet.model import fit
-from oddfleet.fleet.schemes import Precision, choose_period, plant
+from oddfleet.fleet.rehearsal.library import LIFELONG, SCHEMES
+from oddfleet.fleet.rehearsal.schemes import Precision, choose_period, plant
 from oddfleet.fleet.scoring import apply
 from oddfleet.fleet.simulation import simulate_tills
 

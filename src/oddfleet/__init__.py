@@ -15,16 +15,16 @@ if TYPE_CHECKING:
     from oddfleet.api.table import scan_table as scan_table
     from oddfleet.api.update import update as update
     from oddfleet.features.custom import CustomFeature as CustomFeature
-    from oddfleet.fleet.library import SCHEMES as SCHEMES
-    from oddfleet.fleet.schemes import Scheme as Scheme
+    from oddfleet.fleet.rehearsal.library import SCHEMES as SCHEMES
+    from oddfleet.fleet.rehearsal.schemes import Scheme as Scheme
     from oddfleet.series.stream import SeriesStream as SeriesStream
 
 __version__ = "0.1.0"
 
 _HOMES = {
-    "SCHEMES": "fleet.library",
+    "SCHEMES": "fleet.rehearsal.library",
     "CustomFeature": "features.custom",
-    "Scheme": "fleet.schemes",
+    "Scheme": "fleet.rehearsal.schemes",
     "SeriesStream": "series.stream",
     "evaluate": "api.evaluate",
     "extract_features": "api.features",

@@ -19,7 +19,7 @@ from fleet.shops import day, frame_of, name, takings
 
 import oddfleet
 from oddfleet import InputError
-from oddfleet.fleet import watch
+from oddfleet.daily import watch
 from oddfleet.store import verdicts
 from oddfleet.store.appending import Added
 from oddfleet.store.runs import load_run

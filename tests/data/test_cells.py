@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 from oddfleet import InputError
+from oddfleet.data.files.table import find_time_column, parse_numbers, parse_times
 from oddfleet.data.options import FileOptions
-from oddfleet.data.table import find_time_column, parse_numbers, parse_times
 
 
 @pytest.mark.parametrize(

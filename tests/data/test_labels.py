@@ -5,7 +5,7 @@ import pytest
 from data.exports import noted, saved
 
 from oddfleet import InputError
-from oddfleet.data.labels import read_labels
+from oddfleet.data.known.labels import read_labels
 from oddfleet.data.options import ReadOptions
 
 ENTITIES = np.array(["007", "1", "12", "K-9"], object)

@@ -9,9 +9,9 @@ import pytest
 from data.exports import IDS, START, assert_same, meters, noted, read, saved, tills
 
 from oddfleet import InputError
-from oddfleet.data.calendar import Calendar
-from oddfleet.data.ids import loose_ids, row_ids
+from oddfleet.data.layout.ids import loose_ids, row_ids
 from oddfleet.data.options import ReadOptions
+from oddfleet.data.panel.calendar import Calendar
 from oddfleet.data.readings import Layout, calendar_between, partition_panel, read_readings, to_panel
 
 LINES = {"price": "p", "quantity": "q", "receipt": "r", "payment": "how"}

@@ -8,7 +8,7 @@ import pytest
 from data.exports import START, assert_same, meters, noted, read, saved, tills
 
 from oddfleet import InputError
-from oddfleet.data.calendar import DAY, MONTH
+from oddfleet.data.panel.calendar import DAY, MONTH
 
 
 def test_a_long_table_with_gaps():

@@ -13,9 +13,9 @@ from data.exports import noted, saved, tills
 from polars.testing import assert_frame_equal
 
 from oddfleet import InputError
-from oddfleet.data import delimited, limits
+from oddfleet.data.files import delimited, limits
+from oddfleet.data.files.table import find_time_column, read_table
 from oddfleet.data.options import FileOptions
-from oddfleet.data.table import find_time_column, read_table
 
 
 def workbook(path, **sheets):

@@ -7,8 +7,8 @@ import pytest
 from data.exports import read, tills
 
 from oddfleet import InputError
-from oddfleet.data.labels import read_labels
-from oddfleet.data.writing import FORMATS, write_frame, write_text
+from oddfleet.data.files.writing import FORMATS, write_frame, write_text
+from oddfleet.data.known.labels import read_labels
 
 IDS = ["=SUM(A1)", "'=SUM(A1)", "+1", "-2", "@x", "007", "{=1}", "https://example.org", 'a "b", c']
 RANKING = pl.DataFrame(

@@ -5,8 +5,8 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from oddfleet import InputError
-from oddfleet.data.calendar import DAY, Calendar
-from oddfleet.data.panel import Panel
+from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.calendar import DAY, Calendar
 from oddfleet.features import CustomFeature, HypothesisFeatures
 from oddfleet.features.ratios import MOST_RATIOS, panel_features, ratio_pairs
 

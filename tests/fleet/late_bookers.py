@@ -6,7 +6,7 @@ import numpy as np
 from fleet.shops import frame_of, name, takings
 
 import oddfleet
-from oddfleet.fleet.library import SCHEMES
+from oddfleet.fleet.rehearsal.library import SCHEMES
 
 SHOPS, CASES = 200, 24
 REHEARSED = [scheme for scheme in SCHEMES if scheme.name == "rescale"]

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from oddfleet.data.calendar import DAY, Calendar
-from oddfleet.data.panel import Panel
+from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.calendar import DAY, Calendar
 
 MONDAY = np.datetime64("2024-01-01")
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from oddfleet.fleet import changes, fades
-from oddfleet.fleet.day_shape import MEASURES, day_shapes
+from oddfleet.fleet.baseline.day_shape import MEASURES, day_shapes
+from oddfleet.fleet.measures import changes, fades
 
 
 def find(streams, wander=0.0):

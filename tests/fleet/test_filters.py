@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from oddfleet.fleet import filters
+from oddfleet.fleet.baseline import filters
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 import oddfleet
-from oddfleet.fleet import events
+from oddfleet.fleet.baseline import counters as events
 
 DAYS = 90
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from oddfleet.fleet.onsets import BEFORE, WINDOWS, compare_windows
+from oddfleet.daily.onsets import BEFORE, WINDOWS, compare_windows
 
 
 def gap_at(stream, end, window):

@@ -3,8 +3,8 @@ import pytest
 from fleet.shops import takings
 
 from oddfleet import InputError
-from oddfleet.fleet.library import HONEST_STORIES, SCHEMES
-from oddfleet.fleet.schemes import Precision, Scheme, choose_period, plant
+from oddfleet.fleet.rehearsal.library import HONEST_STORIES, SCHEMES
+from oddfleet.fleet.rehearsal.schemes import Precision, Scheme, choose_period, plant
 
 
 @pytest.mark.parametrize("scheme", SCHEMES + HONEST_STORIES, ids=lambda scheme: scheme.name)

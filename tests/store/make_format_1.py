@@ -34,8 +34,8 @@ def few_trees(*arguments, **options):
     return boost(*arguments, **options | {"trees": 16, "rate": 0.6})
 
 
-@patch("oddfleet.fleet.rehearsal.boost", few_trees)
-@patch("oddfleet.fleet.onsets.boost", few_trees)
+@patch("oddfleet.fleet.rehearsal.trees.boost", few_trees)
+@patch("oddfleet.daily.onsets.boost", few_trees)
 def make(place):
     rows, folder, date = readings(), place / "folder", pl.col("date")
     last, stored = rows["date"].max(), rows["date"].max() - datetime.timedelta(1)

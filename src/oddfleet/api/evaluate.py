@@ -9,11 +9,11 @@ from typing import Any
 import polars as pl
 
 from oddfleet.api.scan import scan
-from oddfleet.data.writing import FORMATS, write_frame, write_text
+from oddfleet.data.files.writing import FORMATS, write_frame, write_text
 from oddfleet.errors import InputError
 from oddfleet.evaluation.planting import detection_limits
-from oddfleet.fleet.library import SCHEMES
-from oddfleet.fleet.schemes import Scheme
+from oddfleet.fleet.rehearsal.library import SCHEMES
+from oddfleet.fleet.rehearsal.schemes import Scheme
 from oddfleet.fleet.verdicts import check_method, without_verdict_notes
 
 COMPARISONS = ("approaches", "selectors", "classifiers", "thresholds", "stability", "importance")

@@ -8,9 +8,9 @@ from typing import Any
 
 import polars as pl
 
+from oddfleet.data.files.writing import write_frame
 from oddfleet.data.options import ReadOptions
 from oddfleet.data.readings import read_panel
-from oddfleet.data.writing import write_frame
 from oddfleet.features.custom import CustomFeature, catalogue_with
 from oddfleet.features.ratios import panel_features
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from oddfleet.data.writing import FORMATS, write_frame
+from oddfleet.data.files.writing import FORMATS, write_frame
 from oddfleet.errors import InputError
 from oddfleet.fleet.run import Run
 from oddfleet.report.fleet import check_cases, render_fleet

@@ -5,8 +5,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from oddfleet.data.files.writing import write_frame
 from oddfleet.data.options import FileOptions
-from oddfleet.data.writing import write_frame
 from oddfleet.review import label_files, visits
 from oddfleet.review.ranker import Ranker
 from oddfleet.review.server import ReviewServer

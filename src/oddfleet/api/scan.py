@@ -10,20 +10,20 @@ import numpy as np
 import polars as pl
 
 from oddfleet.api.result import ScanResult, check_output, saved_into
-from oddfleet.data.calendar import Calendar
-from oddfleet.data.labels import read_labels
+from oddfleet.data.cells.times import parse_times
+from oddfleet.data.known.labels import read_labels
 from oddfleet.data.options import ReadOptions
-from oddfleet.data.times import parse_times
+from oddfleet.data.panel.calendar import Calendar
 from oddfleet.engines.fleet import Fleet, sample_from, score_fleet
 from oddfleet.engines.opening import detached, open_fleet
 from oddfleet.engines.survey import Settled
 from oddfleet.errors import InputError
 from oddfleet.features.custom import CustomFeature
 from oddfleet.fleet.detecting import check_detector, with_detector
-from oddfleet.fleet.library import SCHEMES
 from oddfleet.fleet.model import fit
 from oddfleet.fleet.ranking import check_order
-from oddfleet.fleet.schemes import Scheme
+from oddfleet.fleet.rehearsal.library import SCHEMES
+from oddfleet.fleet.rehearsal.schemes import Scheme
 from oddfleet.fleet.verdicts import check_method, with_verdicts
 from oddfleet.learning.calibration import check_rate
 from oddfleet.store.folder import Folder, changing

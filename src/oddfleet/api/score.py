@@ -10,21 +10,21 @@ import numpy as np
 
 from oddfleet.api.result import ScanResult, check_output, saved_into
 from oddfleet.api.scan import files_of, position_of, settings_of
-from oddfleet.data.calendar import Calendar
-from oddfleet.data.layout import Layout
+from oddfleet.data.known.sites import Known
+from oddfleet.data.layout.settled import Layout
 from oddfleet.data.options import FileOptions, ReadOptions, flag
-from oddfleet.data.panel import Panel
-from oddfleet.data.sites import Known
+from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.calendar import Calendar
 from oddfleet.engines.fleet import sample_from, score_fleet
 from oddfleet.engines.memory import HeldFleet
 from oddfleet.engines.opening import detached, open_fleet
 from oddfleet.engines.survey import Settled
 from oddfleet.errors import InputError
 from oddfleet.features.custom import CustomFeature
+from oddfleet.fleet.baseline.peers import Course
+from oddfleet.fleet.baseline.timeline import FEWEST_STEPS
 from oddfleet.fleet.model import FleetModel, course
-from oddfleet.fleet.peers import Course
 from oddfleet.fleet.ranking import check_order
-from oddfleet.fleet.timeline import FEWEST_STEPS
 from oddfleet.fleet.verdicts import with_taught
 from oddfleet.learning.calibration import check_rate
 from oddfleet.store.folder import Folder, State, changing, read_state

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from oddfleet.data.files.writing import write_frame, write_text
 from oddfleet.data.options import FileOptions, Names
-from oddfleet.data.writing import write_frame, write_text
 from oddfleet.errors import InputError
 from oddfleet.series.channel import Channel
 from oddfleet.series.events import Stretch, covered, find_stretches

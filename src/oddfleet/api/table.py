@@ -7,11 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from oddfleet.data import words
+from oddfleet.data.cells import words
+from oddfleet.data.files.table import read_table
+from oddfleet.data.files.writing import write_frame, write_text
 from oddfleet.data.notes import naming
 from oddfleet.data.options import FileOptions, Names
-from oddfleet.data.table import read_table
-from oddfleet.data.writing import write_frame, write_text
 from oddfleet.detectors import DETECTORS
 from oddfleet.errors import InputError
 from oddfleet.learning.calibration import check_rate

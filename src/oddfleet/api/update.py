@@ -11,23 +11,23 @@ import polars as pl
 from oddfleet.api.result import ScanResult, check_output, draft_run
 from oddfleet.api.scan import position_of
 from oddfleet.api.score import Model, check_horizon, course_for, model_of, reading_as_before
-from oddfleet.data.calendar import Calendar
-from oddfleet.data.panel import Panel
+from oddfleet.daily.drift import Drift, Reference, find_drift, why_refit
+from oddfleet.daily.ledger import NEW, RECOVERED, STILL, Before, first_ledger, follow
+from oddfleet.daily.onsets import learn_onsets
+from oddfleet.daily.watch import Look
+from oddfleet.data.files.writing import write_frame
+from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.calendar import Calendar
 from oddfleet.data.readings import Readings, read_readings
-from oddfleet.data.writing import write_frame
 from oddfleet.engines.disk import StoredFleet
 from oddfleet.engines.fleet import sample_from, score_fleet
 from oddfleet.engines.survey import read_known
 from oddfleet.errors import InputError
 from oddfleet.features.custom import CustomFeature
-from oddfleet.fleet.drift import Drift, Reference, find_drift, why_refit
-from oddfleet.fleet.ledger import NEW, RECOVERED, STILL, Before, first_ledger, follow
-from oddfleet.fleet.library import SCHEMES
 from oddfleet.fleet.model import FleetModel, fit
-from oddfleet.fleet.onsets import learn_onsets
+from oddfleet.fleet.rehearsal.library import SCHEMES
+from oddfleet.fleet.rehearsal.schemes import Scheme
 from oddfleet.fleet.run import Run
-from oddfleet.fleet.schemes import Scheme
-from oddfleet.fleet.watch import Look
 from oddfleet.store.appending import Added, add_readings
 from oddfleet.store.daily import Daily, add_daily, add_given, daily_of, given_of
 from oddfleet.store.folder import Folder, State, changing

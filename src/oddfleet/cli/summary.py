@@ -82,7 +82,7 @@ def summary_of(result: "ScanResult") -> dict[str, Any]:
 
 
 def update_summary_of(result: "UpdateResult") -> dict[str, Any]:
-    from oddfleet.fleet.ledger import CHANGES
+    from oddfleet.daily.ledger import CHANGES
 
     changes = {name.replace(" ", "_"): result.changes.filter(change=name).drop("change").to_dicts() for name in CHANGES}
     found = {"added": asdict(result.added), "drift": asdict(result.drift), "refitted": result.refitted}

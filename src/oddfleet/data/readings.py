@@ -10,27 +10,28 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from oddfleet.data import limits, words
-from oddfleet.data.calendar import Calendar
-from oddfleet.data.distinct import blocks, distinct
-from oddfleet.data.exempt import exempt_mask, read_events
-from oddfleet.data.filling import Places, fill
-from oddfleet.data.ids import entity_codes
-from oddfleet.data.layout import ENTITY, FILE_NAME, OFFSET, PART, TIME, Layout
+from oddfleet.data.cells import words
+from oddfleet.data.cells.distinct import blocks, distinct
+from oddfleet.data.cells.text import nulled
+from oddfleet.data.cells.times import to_ticks
+from oddfleet.data.files import limits
+from oddfleet.data.files.table import Table, read_cells
+from oddfleet.data.known.exempt import exempt_mask, read_events
+from oddfleet.data.known.sites import Known, join_attributes, own_attributes, read_sites
+from oddfleet.data.layout.ids import entity_codes
+from oddfleet.data.layout.rows import Rows, numbers_of, own_columns, to_rows
+from oddfleet.data.layout.settled import ENTITY, FILE_NAME, OFFSET, PART, TIME, Layout
+from oddfleet.data.layout.settling import describe, settle_layout
+from oddfleet.data.layout.shape import find_shape
 from oddfleet.data.notes import counted, listed, naming, quoted
 from oddfleet.data.options import ReadOptions
-from oddfleet.data.panel import Panel
-from oddfleet.data.receipts import line_columns, roll_up
-from oddfleet.data.repeats import has_repeats, settle_repeats, without_copies
-from oddfleet.data.rows import Rows, numbers_of, own_columns, to_rows
-from oddfleet.data.settling import describe, settle_layout
-from oddfleet.data.shape import find_shape
-from oddfleet.data.sites import Known, join_attributes, own_attributes, read_sites
-from oddfleet.data.span import calendar_between, find_calendar, first_slot, without_partial_ends
-from oddfleet.data.table import Table, read_cells
-from oddfleet.data.text import nulled
-from oddfleet.data.times import to_ticks
-from oddfleet.data.totals import without_totals
+from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.calendar import Calendar
+from oddfleet.data.panel.filling import Places, fill
+from oddfleet.data.panel.receipts import line_columns, roll_up
+from oddfleet.data.panel.repeats import has_repeats, settle_repeats, without_copies
+from oddfleet.data.panel.span import calendar_between, find_calendar, first_slot, without_partial_ends
+from oddfleet.data.panel.totals import without_totals
 from oddfleet.errors import InputError
 
 __all__ = [

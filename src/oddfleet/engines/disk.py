@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from oddfleet.data.calendar import Calendar
-from oddfleet.data.panel import Panel
+from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.calendar import Calendar
 from oddfleet.engines.fleet import Part
 from oddfleet.store.history import History
 from oddfleet.store.runs import StoredReadings

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from oddfleet.data.files.sources import Source, _file_names
 from oddfleet.data.notes import first_line, naming
 from oddfleet.data.options import ReadOptions
 from oddfleet.data.readings import read_readings
-from oddfleet.data.sources import Source, _file_names
 from oddfleet.engines.survey import COUNT, Settled, Survey, merged_notes, survey
 from oddfleet.errors import InputError
 from oddfleet.parallel import map_threads, thread_count

@@ -8,10 +8,10 @@ from typing import Any, Protocol
 import numpy as np
 import polars as pl
 
-from oddfleet.data.calendar import Calendar
-from oddfleet.data.panel import Panel
+from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.calendar import Calendar
+from oddfleet.fleet.baseline.peers import Course
 from oddfleet.fleet.model import FleetModel, sample_of
-from oddfleet.fleet.peers import Course
 from oddfleet.fleet.ranking import with_attributes
 from oddfleet.fleet.run import Run
 from oddfleet.fleet.scoring import NO_EVIDENCE, apply

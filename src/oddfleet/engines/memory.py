@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from oddfleet.data.calendar import Calendar
-from oddfleet.data.panel import Panel
+from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.calendar import Calendar
 from oddfleet.data.readings import Readings
 from oddfleet.engines.fleet import Part
 from oddfleet.parallel import map_threads

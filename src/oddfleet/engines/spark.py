@@ -14,7 +14,7 @@ import polars as pl
 
 from oddfleet.data.notes import first_line, naming
 from oddfleet.data.options import ReadOptions
-from oddfleet.data.panel import Panel
+from oddfleet.data.panel.array import Panel
 from oddfleet.engines.fleet import Part, sample_ids
 from oddfleet.engines.survey import COUNT, Settled, merged_notes, survey
 from oddfleet.errors import InputError

@@ -9,20 +9,20 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
-from oddfleet.data.calendar import Calendar
-from oddfleet.data.exempt import read_events
-from oddfleet.data.ids import row_ids
-from oddfleet.data.layout import Layout
+from oddfleet.data.cells.words import same_name
+from oddfleet.data.files.table import Table, read_cells
+from oddfleet.data.known.exempt import read_events
+from oddfleet.data.known.sites import Known, read_sites
+from oddfleet.data.layout.ids import row_ids
+from oddfleet.data.layout.settled import Layout
+from oddfleet.data.layout.shape import find_shape
+from oddfleet.data.layout.timecolumns import times_of
 from oddfleet.data.notes import listed, naming
 from oddfleet.data.options import ReadOptions
-from oddfleet.data.panel import Panel
+from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.calendar import Calendar
+from oddfleet.data.panel.span import find_calendar
 from oddfleet.data.readings import partition_panel, read_readings, to_panel
-from oddfleet.data.shape import find_shape
-from oddfleet.data.sites import Known, read_sites
-from oddfleet.data.span import find_calendar
-from oddfleet.data.table import Table, read_cells
-from oddfleet.data.timecolumns import times_of
-from oddfleet.data.words import same_name
 from oddfleet.errors import InputError
 from oddfleet.hashing import id_keys, stable_sample
 from oddfleet.store.history import filled_in

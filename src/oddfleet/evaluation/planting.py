@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from oddfleet.data.panel import Panel
+from oddfleet.data.panel.array import Panel
 from oddfleet.errors import InputError
+from oddfleet.fleet.rehearsal.schemes import Precision, Scene, Scheme, plant
 from oddfleet.fleet.run import Run
-from oddfleet.fleet.schemes import Precision, Scene, Scheme, plant
 from oddfleet.fleet.scoring import apply
 from oddfleet.hashing import id_keys, mix, stable_sample
 

@@ -6,7 +6,7 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from oddfleet.data.panel import Panel
+from oddfleet.data.panel.array import Panel
 from oddfleet.features.custom import CustomFeature, catalogue_with, custom_features
 from oddfleet.features.hypothesis import hypothesis_features, peers_reported
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from oddfleet.data.panel import Panel
-from oddfleet.fleet.expectation import band_of, expectation_of
+from oddfleet.data.panel.array import Panel
+from oddfleet.fleet.reasons.expectation import band_of, expectation_of
 from oddfleet.fleet.run import Run
 from oddfleet.fleet.scoring import observe
 

@@ -7,8 +7,8 @@ import polars as pl
 
 from oddfleet.detectors import DETECTORS, make_detector
 from oddfleet.errors import InputError
+from oddfleet.fleet.reasons.status import ACTIVE, STOPPED
 from oddfleet.fleet.run import Run
-from oddfleet.fleet.status import ACTIVE, STOPPED
 from oddfleet.hashing import id_keys, stable_sample
 from oddfleet.learning.calibration import Tail
 from oddfleet.series.whole import WHOLE_SERIES_DETECTORS, make_whole_series_detector

@@ -7,22 +7,22 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from oddfleet.data.calendar import Calendar
-from oddfleet.data.panel import Panel
+from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.calendar import Calendar
 from oddfleet.errors import InputError
 from oddfleet.features.custom import CustomFeature
-from oddfleet.fleet.baseline import baseline_of
-from oddfleet.fleet.copies import Copies, chunk_size, make_copies
-from oddfleet.fleet.evidence import Cast, Evidence, learn_evidence
-from oddfleet.fleet.library import HONEST_STORIES, LIFELONG, SCHEMES
-from oddfleet.fleet.observer import Observer, noise_floor, wander_of
-from oddfleet.fleet.peers import FEWEST_PEERS, Course, course_of, find_groups
-from oddfleet.fleet.rehearsal import FOLDS
-from oddfleet.fleet.schemes import Scheme
-from oddfleet.fleet.signals import SignalPlan
-from oddfleet.fleet.status import has_history
-from oddfleet.fleet.streams import streams_of
-from oddfleet.fleet.timeline import FEWEST_STEPS
+from oddfleet.fleet.baseline.departures import baseline_of
+from oddfleet.fleet.baseline.peers import FEWEST_PEERS, Course, course_of, find_groups
+from oddfleet.fleet.baseline.signals import SignalPlan
+from oddfleet.fleet.baseline.streams import streams_of
+from oddfleet.fleet.baseline.timeline import FEWEST_STEPS
+from oddfleet.fleet.evidence.fusion import Cast, Evidence, learn_evidence
+from oddfleet.fleet.measures.observer import Observer, noise_floor, wander_of
+from oddfleet.fleet.reasons.status import has_history
+from oddfleet.fleet.rehearsal.copies import Copies, chunk_size, make_copies
+from oddfleet.fleet.rehearsal.library import HONEST_STORIES, LIFELONG, SCHEMES
+from oddfleet.fleet.rehearsal.schemes import Scheme
+from oddfleet.fleet.rehearsal.trees import FOLDS
 from oddfleet.hashing import id_keys, mix, stable_sample
 from oddfleet.learning.calibration import Tail
 from oddfleet.parallel import map_chunks

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from oddfleet.data.calendar import Calendar
-from oddfleet.data.panel import Panel
+from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.calendar import Calendar
+from oddfleet.fleet.baseline.peers import Course
 from oddfleet.fleet.model import FleetModel
-from oddfleet.fleet.peers import Course
 from oddfleet.fleet.ranking import rank
 from oddfleet.learning.verdicts import Taught
 

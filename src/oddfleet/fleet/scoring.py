@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from oddfleet.data.calendar import MONTH, Calendar
-from oddfleet.data.panel import Panel
+from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.calendar import MONTH, Calendar
 from oddfleet.errors import InputError
-from oddfleet.fleet import closures, status
-from oddfleet.fleet.changes import CHANGE
-from oddfleet.fleet.copies import chunk_size
-from oddfleet.fleet.expectation import expectation_of, main_totals
+from oddfleet.fleet.baseline.peers import Course
+from oddfleet.fleet.measures import closures
+from oddfleet.fleet.measures.changes import CHANGE
+from oddfleet.fleet.measures.observer import Observation
 from oddfleet.fleet.model import FleetModel, folds_of
-from oddfleet.fleet.observer import Observation
-from oddfleet.fleet.peers import Course
-from oddfleet.fleet.reasons import CLEAR, Wording, sum_by
+from oddfleet.fleet.reasons import status
+from oddfleet.fleet.reasons.expectation import expectation_of, main_totals
+from oddfleet.fleet.reasons.wording import CLEAR, Wording, sum_by
+from oddfleet.fleet.rehearsal.copies import chunk_size
 from oddfleet.parallel import map_chunks
 
 NO_EVIDENCE = -10.0

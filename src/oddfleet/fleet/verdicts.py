@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from oddfleet.errors import InputError
+from oddfleet.fleet.reasons.likeness import likeness_reasons, published_reasons
 from oddfleet.fleet.run import Run
 from oddfleet.fleet.scoring import NO_EVIDENCE
-from oddfleet.fleet.verdict_reasons import likeness_reasons, published_reasons
 from oddfleet.hashing import id_keys
 from oddfleet.learning.calibration import TAIL_SHARE, Tail
 from oddfleet.learning.classifiers import check_classifier

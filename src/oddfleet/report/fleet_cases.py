@@ -8,8 +8,8 @@ import polars as pl
 
 from oddfleet.fleet.cases import Cases, cases_of
 from oddfleet.fleet.ranking import COLUMNS
+from oddfleet.fleet.reasons.status import ACTIVE
 from oddfleet.fleet.run import Run
-from oddfleet.fleet.status import ACTIVE
 from oddfleet.report.fleet_heat import HeatLayout
 from oddfleet.report.fleet_sample import Sample, main_by_step, ordinary_steps
 from oddfleet.report.packing import coarse, exact, mean_along, means, stretch_of, whole_means

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from oddfleet.fleet.peers import FEWEST_PEERS
-from oddfleet.fleet.reasons import Wording
+from oddfleet.fleet.baseline.peers import FEWEST_PEERS
+from oddfleet.fleet.reasons.wording import Wording
 from oddfleet.fleet.run import Run
 from oddfleet.report.fleet_sample import Sample
 from oddfleet.report.packing import coarse, means, median_along, stretch_of

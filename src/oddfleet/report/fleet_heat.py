@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from oddfleet.data.calendar import Calendar
-from oddfleet.fleet.timeline import Timeline
+from oddfleet.data.panel.calendar import Calendar
+from oddfleet.fleet.baseline.timeline import Timeline
 from oddfleet.report.packing import coarse, means, stretch_of
 
 MOST_CELLS = 9000

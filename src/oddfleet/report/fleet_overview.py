@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data.options import ReadOptions, flag
-from oddfleet.fleet.reasons import Wording
+from oddfleet.fleet.reasons.wording import Wording
 from oddfleet.fleet.run import Run
 from oddfleet.report.fleet_events import fleet_course
 from oddfleet.report.fleet_sample import Sample

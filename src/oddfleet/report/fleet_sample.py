@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddfleet.data.panel import Panel
+from oddfleet.data.panel.array import Panel
 from oddfleet.fleet.run import Run
 from oddfleet.report.packing import mean_along
 

@@ -14,7 +14,7 @@ from flask import request
 from werkzeug.exceptions import BadRequest, Forbidden, HTTPException, Unauthorized
 from werkzeug.utils import secure_filename
 
-from oddfleet.data.writing import write_frame
+from oddfleet.data.files.writing import write_frame
 from oddfleet.errors import InputError
 from oddfleet.report.fleet import SCRIPTS
 from oddfleet.report.page import render_page, to_json

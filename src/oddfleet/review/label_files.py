@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from oddfleet.data.ids import match_ids
-from oddfleet.data.labels import read_labels
+from oddfleet.data.files.table import read_cells
+from oddfleet.data.files.writing import unescaped
+from oddfleet.data.known.labels import read_labels
+from oddfleet.data.layout.ids import match_ids
 from oddfleet.data.notes import counted
 from oddfleet.data.options import FileOptions
-from oddfleet.data.table import read_cells
-from oddfleet.data.writing import unescaped
 from oddfleet.fleet.run import Run
 from oddfleet.review.queue import as_seen
 from oddfleet.store import verdicts

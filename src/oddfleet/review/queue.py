@@ -6,8 +6,8 @@ import polars as pl
 
 from oddfleet.errors import InputError
 from oddfleet.fleet.ranking import COLUMNS
+from oddfleet.fleet.reasons.status import STOPPED
 from oddfleet.fleet.run import Run
-from oddfleet.fleet.status import STOPPED
 from oddfleet.store import verdicts
 from oddfleet.store.daily import standing_labels
 from oddfleet.store.verdicts import ASSIGNED, CLEARED, CONFIRMED, SKIPPED

@@ -11,7 +11,7 @@ from statistics import mode
 from typing import Any
 from unicodedata import normalize
 
-from oddfleet.data import words
+from oddfleet.data.cells import words
 from oddfleet.data.options import FileOptions
 from oddfleet.errors import InputError
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from oddfleet.data import words
+from oddfleet.data.cells import words
+from oddfleet.data.cells.times import Times, read_times
+from oddfleet.data.files.table import find_time_columns, parse_numbers, read_table, times_of
 from oddfleet.data.notes import listed, naming, quoted
 from oddfleet.data.options import FileOptions, Names
-from oddfleet.data.table import find_time_columns, parse_numbers, read_table, times_of
-from oddfleet.data.times import Times, read_times
 from oddfleet.errors import InputError
 from oddfleet.series.timeline import place_rows
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from oddfleet.data.files.table import parse_numbers, parse_times, read_table
 from oddfleet.data.options import FileOptions
-from oddfleet.data.table import parse_numbers, parse_times, read_table
 from oddfleet.errors import InputError
 from oddfleet.series.gaps import bridge
 from oddfleet.series.period import find_period

@@ -6,18 +6,18 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from oddfleet.data import limits
-from oddfleet.data.calendar import Calendar
-from oddfleet.data.ids import match_ids
-from oddfleet.data.layout import ENTITY
+from oddfleet.data.cells.times import to_ticks
+from oddfleet.data.files import limits
+from oddfleet.data.known.sites import Known, join_attributes
+from oddfleet.data.layout.ids import match_ids
+from oddfleet.data.layout.settled import ENTITY
 from oddfleet.data.notes import counted, naming, quoted
-from oddfleet.data.panel import Panel
+from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.calendar import Calendar
+from oddfleet.data.panel.span import calendar_between, first_slot
 from oddfleet.data.readings import Readings, to_panel
-from oddfleet.data.sites import Known, join_attributes
-from oddfleet.data.span import calendar_between, first_slot
-from oddfleet.data.times import to_ticks
 from oddfleet.errors import InputError
-from oddfleet.fleet.status import last_true
+from oddfleet.fleet.reasons.status import last_true
 from oddfleet.store.folder import checking
 from oddfleet.store.history import History, Shard, filled_in, keeps_rows, shard_size, write_block, write_rows
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import polars as pl
 
+from oddfleet.daily.drift import Reference
+from oddfleet.daily.onsets import Onsets
 from oddfleet.errors import InputError
-from oddfleet.fleet.drift import Reference
-from oddfleet.fleet.onsets import Onsets
 from oddfleet.store import verdicts
 from oddfleet.store.codec import Arrays, decode, encode
 from oddfleet.store.folder import SAVED, STATE, Change, Folder, State, checking, has_state, link_or_copy, read_state

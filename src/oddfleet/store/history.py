@@ -12,13 +12,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from oddfleet.data.calendar import Calendar
-from oddfleet.data.exempt import exempt_mask
-from oddfleet.data.layout import Layout
-from oddfleet.data.panel import Panel
-from oddfleet.data.sites import Known
-from oddfleet.data.span import first_slot
-from oddfleet.fleet.status import last_true
+from oddfleet.data.known.exempt import exempt_mask
+from oddfleet.data.known.sites import Known
+from oddfleet.data.layout.settled import Layout
+from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.calendar import Calendar
+from oddfleet.data.panel.span import first_slot
+from oddfleet.fleet.reasons.status import last_true
 from oddfleet.store.codec import Arrays, decode, encode
 from oddfleet.store.folder import SAVED, Change, State, checking, fresh_name
 

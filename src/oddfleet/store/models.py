@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from oddfleet import __version__
-from oddfleet.data.calendar import Calendar
-from oddfleet.data.panel import Panel
+from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.calendar import Calendar
 from oddfleet.errors import InputError
 from oddfleet.features.custom import CustomFeature
+from oddfleet.fleet.baseline.peers import Course
 from oddfleet.fleet.model import FleetModel
-from oddfleet.fleet.peers import Course
 from oddfleet.fleet.run import Run
 from oddfleet.fleet.scoring import apply
 from oddfleet.learning.verdicts import Taught

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from oddfleet.data.calendar import Calendar
-from oddfleet.data.panel import Panel
-from oddfleet.data.sites import Known
+from oddfleet.daily.watch import WatchedRun
+from oddfleet.data.known.sites import Known
+from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.calendar import Calendar
 from oddfleet.errors import InputError
 from oddfleet.features.custom import CustomFeature
 from oddfleet.fleet.run import Run
-from oddfleet.fleet.watch import WatchedRun
 from oddfleet.store.codec import Arrays, decode, encode, field_kinds
 from oddfleet.store.folder import Change, Folder, State, checking, read_state
 from oddfleet.store.history import History, write_shard

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from oddfleet.data.cells.text import as_text
 from oddfleet.data.notes import counted, listed, quoted
-from oddfleet.data.text import as_text
 from oddfleet.detectors.columns import DAY, Column
 from oddfleet.detectors.regression import BLOCK_WIDTH
 from oddfleet.detectors.sampling import content_mix

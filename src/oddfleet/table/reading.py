@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from oddfleet.data import words
-from oddfleet.data.delimited import to_utf8
-from oddfleet.data.ids import clean_ids
-from oddfleet.data.labels import Labels, read_labels
+from oddfleet.data.cells import words
+from oddfleet.data.cells.text import as_text, tidied
+from oddfleet.data.files.delimited import to_utf8
+from oddfleet.data.files.table import Table, read_cells
+from oddfleet.data.known.labels import Labels, read_labels
+from oddfleet.data.layout.ids import clean_ids
 from oddfleet.data.notes import listed, naming, quoted
 from oddfleet.data.options import FileOptions, ReadOptions
-from oddfleet.data.table import Table, read_cells
-from oddfleet.data.text import as_text, tidied
 from oddfleet.detectors.columns import Column
 from oddfleet.detectors.generalisation import Lineages
 from oddfleet.errors import InputError

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from oddfleet.data import words
-from oddfleet.data.grid import UNNAMED
+from oddfleet.data.cells import words
+from oddfleet.data.files.grid import UNNAMED
 from oddfleet.data.notes import listed
 from oddfleet.data.options import Names
 from oddfleet.errors import InputError

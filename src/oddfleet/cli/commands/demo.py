@@ -16,7 +16,7 @@ def demo(
 ) -> None:
     """Simulate a year of cash registers, a few of them rented out, and scan it."""
     from oddfleet.api.scan import scan
-    from oddfleet.data.writing import write_frame
+    from oddfleet.data.files.writing import write_frame
     from oddfleet.fleet.simulation import simulate_tills
 
     readings, truth = out / "simulated-tills.csv", out / "simulated-truth.csv"

@@ -74,7 +74,7 @@ def series(
 def _follow(time: str | None, values: str | None, options: FileOptions, format: str, **settings: Any) -> None:
     import polars as pl
 
-    from oddfleet.data.writing import escaped
+    from oddfleet.data.files.writing import escaped
     from oddfleet.series.lines import read_lines
     from oddfleet.series.reasons import Event
     from oddfleet.series.stream import SeriesStream

@@ -1,0 +1,1 @@
+"""An update's workflow: feed checks, the watch, the ledger and drift."""

@@ -1,0 +1,1 @@
+"""Files, folders and databases as tables, and tables as files."""

@@ -1,0 +1,1 @@
+"""What the analyst already knows: labels, sites and exemptions."""

@@ -1,0 +1,103 @@
+"""Entities' attributes: the static columns of the readings, and a table of sites."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from oddfleet.data.cells.columns import typed_columns
+from oddfleet.data.files.table import read_cells
+from oddfleet.data.files.writing import unescaped
+from oddfleet.data.layout.ids import find_id_columns, match_ids, row_ids
+from oddfleet.data.layout.settled import ENTITY, Layout
+from oddfleet.data.notes import counted, listed, naming, quoted
+from oddfleet.data.options import FileOptions
+from oddfleet.errors import InputError
+
+
+@dataclass(frozen=True)
+class Known:
+    """Small tables by id, which every partition of the readings shares."""
+
+    sites: pl.DataFrame | None = None
+    """ENTITY, and attributes."""
+    events: pl.DataFrame | None = None
+    """ENTITY (null for all), and the ticks of `start` and `end`, both included."""
+
+
+def read_sites(sites: Any, entities: pl.Series, layout: Layout, options: FileOptions) -> tuple[pl.DataFrame, list[str]]:
+    table = read_cells(sites, options)
+    with naming(table.name):
+        columns = find_id_columns(table.frame, entities, layout.shape.id, False)
+        ids = (
+            unescaped(row_ids(table.frame, columns).cast(pl.String))
+            if table.separator
+            else row_ids(table.frame, columns).cast(pl.String)
+        )
+        places, matched = match_ids(ids, entities)
+        if (places < 0).all():
+            raise InputError(
+                f"no column holds the ids of the readings (such as {quoted(entities[0])}); give --sites a "
+                f"column named {listed(layout.shape.id)}"
+            )
+        frame, typing = _typed(table.frame.drop(columns), options, table.separator, table.written)
+        frame = frame.with_columns(ids.alias(ENTITY)).drop_nulls(ENTITY).unique(maintain_order=True)
+        if len(twice := frame.filter(pl.col(ENTITY).is_duplicated())):
+            raise InputError(
+                f"the id {quoted(twice[ENTITY].min())} has rows that differ in {listed(columns)}; keep one "
+                "row for each id"
+            )
+    notes = [*table.notes, *typing, *matched]
+    found = np.unique(places[places >= 0])
+    notes.append(f"Joined {listed(frame.drop(ENTITY).columns) or 'no columns'} to {counted(len(found), 'entity')}.")
+    if len(found) < len(entities):
+        lacking = entities.gather(np.setdiff1d(np.arange(len(entities)), found))
+        notes.append(f"No row for {counted(len(lacking), 'entity')}, such as {quoted(lacking[0])}.")
+    if len(unused := ids.filter(places < 0)):
+        notes.append(f"No readings for {counted(len(unused), 'row')}, such as {quoted(unused[0])}.")
+    return frame, [f"{table.name}: {note}" for note in notes]
+
+
+def _typed(
+    frame: pl.DataFrame, options: FileOptions, separator: str | None, written: bool
+) -> tuple[pl.DataFrame, list[str]]:
+    """Attributes are only carried along, so one that is ambiguous or partly text stays as it was written."""
+    columns, notes = [], []
+    for column in frame:
+        try:
+            typed, own = typed_columns(column.to_frame(), options, separator, written)
+        except InputError:
+            typed, own = column.to_frame(), []
+        lossless = typed.to_series().null_count() == column.null_count() or typed.dtypes[0] == pl.String
+        columns.append(typed.to_series() if lossless else column)
+        notes += own if lossless else []
+    return pl.DataFrame(columns), notes
+
+
+def join_attributes(entities: pl.Series, own: pl.DataFrame, known: Known) -> pl.DataFrame:
+    """A row per entity: the data's static columns, and the sites' columns, which win over those of the same name."""
+    frame = entities.to_frame(ENTITY)
+    if own.width > 1:
+        frame = frame.join(own.cast({ENTITY: pl.String}), on=ENTITY, how="left", maintain_order="left")
+    if known.sites is not None:
+        places = match_ids(known.sites[ENTITY], entities)[0]
+        exact = known.sites[ENTITY].is_in(entities.implode()).to_numpy()
+        rows = np.full(len(entities), -1)
+        for usable in (places >= 0, exact):
+            rows[places[usable]] = np.flatnonzero(usable)
+        picks = pl.Series(rows).replace(-1, None)
+        frame = frame.with_columns(column.gather(picks) for column in known.sites.drop(ENTITY))
+    return frame.drop(ENTITY) if frame.width > 1 else pl.DataFrame()
+
+
+def own_attributes(beside: pl.DataFrame, layout: Layout, written: bool) -> pl.DataFrame:
+    """Each entity's commonest value of each attribute."""
+    frame = pl.DataFrame(schema={ENTITY: beside[ENTITY].dtype})
+    for name in layout.attributes:
+        if name in beside:
+            counts = beside.group_by(ENTITY, name).len("\x1frows").drop_nulls(name)
+            usual = counts.sort("\x1frows", name).unique(ENTITY, keep="last").drop("\x1frows")
+            frame = frame.join(usual, on=ENTITY, how="full", coalesce=True)
+    typed = _typed(frame.drop(ENTITY), layout.shape.options, None, written)[0]
+    return frame.with_columns(typed.get_columns())

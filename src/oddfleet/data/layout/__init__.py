@@ -1,0 +1,1 @@
+"""Which column is what: ids, times, steps and channels."""

@@ -1,0 +1,1 @@
+"""Rows into one array of entities x channels x time."""

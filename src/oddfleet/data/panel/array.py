@@ -1,0 +1,42 @@
+"""A fleet's readings as one array: entities x channels x time."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from oddfleet.data.panel.calendar import Calendar
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Readings on one calendar. NaN is an absent reading, never a zero."""
+
+    entities: np.ndarray
+    """Ids as Python strings (dtype object), sorted and distinct."""
+    channels: tuple[str, ...]
+    """The main channel comes first."""
+    calendar: Calendar
+    values: np.ndarray
+    """float64, C order, entities x channels x time."""
+    additive: tuple[bool, ...]
+    """For each channel: do its readings add up over time (revenue), or average (a share, a price, a temperature)?"""
+    attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """Static columns, a row per entity in the same order; no columns if there are none."""
+    exempt: np.ndarray | None = None
+    """bool, entities x time: known events, which count as no evidence."""
+    notes: tuple[str, ...] = ()
+    """What was read, found, dropped or retyped: a sentence each, for the run's summary."""
+
+    def __len__(self) -> int:
+        return len(self.entities)
+
+    def take(self, rows: np.ndarray | slice) -> "Panel":
+        """The entities at these positions."""
+        return replace(
+            self,
+            entities=self.entities[rows],
+            values=self.values[rows],
+            attributes=self.attributes[rows] if self.attributes.width else self.attributes,
+            exempt=None if self.exempt is None else self.exempt[rows],
+        )

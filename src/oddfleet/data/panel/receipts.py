@@ -1,0 +1,194 @@
+"""Receipt lines, rolled up to revenue, receipts, cash share and mean price."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from oddfleet.data.cells import words
+from oddfleet.data.cells.distinct import combined, distinct, ordered_sums, share
+from oddfleet.data.cells.text import as_text, tidied
+from oddfleet.data.cells.times import MOMENT, to_ticks
+from oddfleet.data.layout.ids import clean_ids, loose_ids
+from oddfleet.data.layout.rows import numbers_of, own_columns
+from oddfleet.data.layout.settled import ENTITY, TIME, Layout, Lines, Shape
+from oddfleet.data.notes import counted, listed, quoted
+from oddfleet.data.options import ReadOptions
+from oddfleet.errors import InputError
+
+_ROLES = {
+    "amount": words.AMOUNT,
+    "price": words.PRICE,
+    "quantity": words.QUANTITY,
+    "receipt": words.RECEIPT,
+    "payment": words.PAYMENT,
+}
+
+
+def find_lines(
+    frame: pl.DataFrame, sample: pl.DataFrame, shape: Shape, options: ReadOptions, finer: bool
+) -> Lines | None:
+    """The columns of receipt lines: those that the options name, and others by their names.
+
+    With no option, rows are receipt lines only if they are `finer` than a reading and the names leave no doubt.
+    """
+    columns = own_columns(frame)
+    given = {role: words.find_column(columns, name, f"--{role}") for role in _ROLES if (name := getattr(options, role))}
+    if not given and (options.values or options.repeats):
+        return None
+    found: dict[str, str] = dict(given)
+    for role, kind in _ROLES.items():
+        fitting = [name for name in columns if name in kind and name not in found.values() and name not in words.TIME]
+        if role == "amount":
+            fitting = list(filter(words.is_amount, fitting))
+        if role == "receipt":
+            fitting = [name for name in fitting if name in words.CODE or kind.is_all_of(name)]
+        if len(fitting) == 1 and role not in given and not (role == "amount" and "price" in given):
+            found[role] = fitting[0]
+    guessed = "amount" not in given and {"amount", "price", "quantity"} <= set(found)
+    if guessed and (finer or given or "receipt" in found) and not _is_line_amount(sample, found, shape):
+        del found["amount"]
+    if options.values and "amount" not in given and "price" not in given:
+        found["amount"] = words.find_columns(columns, options.values, "--values")[0]
+    plain = {"price", "quantity"} <= set(found) or {"amount", "receipt"} <= set(found)
+    if not given and not (plain and (finer or {"price", "quantity", "receipt"} <= set(found))):
+        return None
+    if "amount" not in found and "price" not in found:
+        raise InputError(f"receipt lines need --amount, or --price and --quantity; choose from {listed(columns, 12)}")
+    cash = _cash_types(frame[found["payment"]], options) if "payment" in found else ()
+    if "payment" in found and not cash:
+        if "payment" in given or options.cash:
+            types = listed(frame[found["payment"]].drop_nulls().unique().sort())
+            raise InputError(f"which of {types} in column {quoted(found['payment'])} mean cash? Name them with --cash")
+        del found["payment"]
+    column, sign, value = (options.refund or "").partition("=")
+    if options.refund and not sign:
+        raise InputError(f"--refund must be COLUMN=VALUE, such as type=return, not {quoted(options.refund)}")
+    refund = (words.find_column(columns, column, "--refund"), value.strip().lower()) if sign else ()
+    return Lines(**found, cash=cash, refund=refund)
+
+
+def _is_line_amount(sample: pl.DataFrame, found: dict[str, str], shape: Shape) -> bool:
+    """Is it about price x quantity, give or take tax and discounts? It might be the whole receipt's total."""
+    amount, price, quantity = (
+        numbers_of(sample[found[role]], replace(shape, decimal_hint=shape.decimal_hint or "."), []).cast(pl.Float64)
+        for role in ("amount", "price", "quantity")
+    )
+    return share((amount / price / quantity).fill_nan(None).abs().is_between(0.5, 1.3)) >= 0.8
+
+
+def line_keys(frame: pl.DataFrame, layout: Layout) -> list[pl.Series]:
+    """What makes a line the same one in another export, however that spells it."""
+    lines = layout.lines or Lines()
+    numeric = (lines.amount, lines.price, lines.quantity) if layout.lines else layout.sources
+    numbers = [numbers_of(frame[name], layout.shape, []).cast(pl.Float64) for name in numeric if name and name in frame]
+    return numbers + [loose_ids(clean_ids(frame[name])) for name in (lines.receipt, lines.payment) if name]
+
+
+def line_columns(lines: Lines) -> list[str]:
+    return [name for name in (*(getattr(lines, role) for role in _ROLES), *lines.refund[:1]) if name]
+
+
+def line_channels(lines: Lines) -> dict[str, bool]:
+    """The channels that these columns give, and whether each adds up."""
+    return {
+        "revenue": True,
+        "receipts": True,
+        **({"cash_share": False} if lines.payment else {}),
+        **({"mean_price": False} if lines.price or lines.quantity or lines.receipt else {}),
+    }
+
+
+def describe_lines(lines: Lines) -> str:
+    roles = ", ".join(f"{role} {quoted(name)}" for role in _ROLES if (name := getattr(lines, role)))
+    return f"Rows are receipt lines: {roles}" + (f"; cash is {listed(lines.cash)}." if lines.cash else ".")
+
+
+def roll_up(frame: pl.DataFrame, layout: Layout, notes: list[str]) -> pl.DataFrame:
+    """A row for each entity and step that has lines. Refunds lower revenue; the other channels describe the sales."""
+    lines, step = layout.lines, layout.step
+    assert lines is not None
+    amount, price, quantity = (
+        numbers_of(frame[name], layout.shape, notes).cast(pl.Float64).to_numpy() if name else None
+        for name in (lines.amount, lines.price, lines.quantity)
+    )
+    items = np.ones(frame.height) if quantity is None else quantity
+    if amount is None:
+        assert price is not None
+        amount = np.where((price < 0) | (items < 0), -1, 1) * np.abs(price * items)
+    elif quantity is None and price is not None:
+        items = np.divide(amount, price, out=items, where=price != 0)
+    refunded = (
+        (amount < 0) | (items < 0) | (_is_among(frame[lines.refund[0]], lines.refund[1:]) if lines.refund else False)
+    )
+    amount = np.where(refunded, -np.abs(amount), amount)
+    sold = ~refunded & ~np.isnan(amount)
+
+    slots = step.slots(to_ticks(frame[TIME]))
+    first, length = int(slots.min()), int(np.ptp(slots)) + 1
+    keys, cells = distinct(pl.Series(combined(frame[ENTITY].to_physical().to_numpy(), slots - first, length)))
+
+    def total(values: np.ndarray, where: np.ndarray) -> np.ndarray:
+        # Rounding takes off the noise of adding, so that a sale and its refund leave exactly nothing.
+        return ordered_sums(cells[where], values[where], len(keys))[0].round(6)
+
+    receipts = np.bincount(cells[sold], minlength=len(keys)).astype(float)
+    if lines.receipt:
+        numbers, receipt = distinct(frame[lines.receipt])
+        pairs = pl.Series(combined(cells[sold], receipt[sold], len(numbers))).unique().to_numpy()
+        receipts = np.bincount(pairs // len(numbers), minlength=len(keys)).astype(float)
+    sales, priced = total(amount, sold), sold & ~np.isnan(items)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        channels = {
+            "revenue": total(amount, sold | refunded),
+            "receipts": receipts,
+            "mean_price": total(amount, priced) / total(items, priced),
+        }
+        if lines.payment:
+            channels["cash_share"] = total(amount, sold & _is_among(frame[lines.payment], lines.cash)) / sales
+    unread = np.bincount(cells[~np.isnan(amount)], minlength=len(keys)) == 0
+
+    notes.append(f"Rolled {counted(frame.height, 'line')} up to {counted(len(keys), 'reading')}.")
+    if refunded.any():
+        notes.append(
+            f"Netted {counted(int(refunded.sum()), 'refund line')}, of {-np.nansum(amount[refunded]):,.2f} "
+            "in all, against revenue."
+        )
+    if len(lost := np.flatnonzero(np.isnan(amount))):
+        example = f"{quoted(frame[ENTITY][int(lost[0])])} at {frame[TIME][int(lost[0])]}"
+        notes.append(f"Left out {counted(len(lost), 'line')} with no amount, such as {example}.")
+    ids = frame[ENTITY].dtype.categories.cast(frame[ENTITY].dtype)  # type: ignore[attr-defined]
+    times = pl.Series(TIME, step.starts(keys.to_numpy() % length + first))
+    values = [
+        pl.Series(name, np.where(np.isfinite(channels[name]) & ~unread, channels[name], np.nan), nan_to_null=True)
+        for name in layout.channels
+    ]
+    return pl.DataFrame(
+        [ids.gather(keys // length).alias(ENTITY), times.cast(MOMENT) if step.dated else times, *values]
+    )
+
+
+def _lowered(column: pl.Series) -> pl.Series:
+    return tidied(as_text(column)).str.to_lowercase()
+
+
+def _is_among(column: pl.Series, wanted: tuple[str, ...]) -> np.ndarray:
+    values, codes = distinct(column)
+    return _lowered(values).is_in(wanted).fill_null(False).to_numpy()[codes]
+
+
+def _cash_types(column: pl.Series, options: ReadOptions) -> tuple[str, ...]:
+    types = _lowered(column.drop_nulls().unique()).unique().sort().to_list()
+    if options.cash is not None:
+        asked = tuple(
+            name.lower()
+            for name in words.split_names(
+                options.cash if isinstance(options.cash, str | list | tuple) else str(options.cash)
+            )
+        )
+        return asked if set(asked) & set(types) else ()
+    return tuple(
+        kind
+        for kind in types
+        if kind in words.CASH and not {"non", "no", "not", "非现金"} & set(words.folded(kind).split())
+    )

@@ -1,0 +1,1 @@
+"""What each entity should have done: its signals, its rhythm and its peers."""

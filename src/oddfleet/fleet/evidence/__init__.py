@@ -1,0 +1,1 @@
+"""The sources of evidence, and their fusion into one score."""

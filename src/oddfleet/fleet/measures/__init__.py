@@ -1,0 +1,1 @@
+"""Named blocks of numbers that describe an entity."""

@@ -1,0 +1,1 @@
+"""Schemes, planted in copies of the fleet's own entities."""
