@@ -5,8 +5,8 @@ from series_samples import changed, hourly, noise, seasonal, spans, spiked
 
 from oddfleet import InputError, scan_series
 from oddfleet.learning.classifiers import installed_classifiers
-from oddfleet.series import methods
-from oddfleet.series.forecasts import _follow, seasonal_course
+from oddfleet.series.scoring import methods
+from oddfleet.series.scoring.forecasts import _follow, seasonal_course
 
 OWN = ("matrix-profile", "matrix-profile-euclidean", "seasonal", "autoregressive", "arima", "spectral", "hmm")
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from series_samples import noise
 
-from oddfleet.series.nearest_windows import Reference
+from oddfleet.series.scoring.nearest_windows import Reference
 
 
 @pytest.mark.parametrize(("count", "parts", "matches"), [(100, 1, 1), (1024, 4, 2), (2048, 8, 3)])

@@ -8,7 +8,7 @@ from series_samples import hour, hourly, noise, seasonal, spans, spiked
 
 from oddfleet import InputError, scan_series
 from oddfleet.data.options import FileOptions
-from oddfleet.series.reading import on_steps, read_rows
+from oddfleet.series.reading.rows import on_steps, read_rows
 
 
 def read(data, time=None, values=None):

@@ -12,12 +12,12 @@ from oddfleet.data.files.writing import write_frame, write_text
 from oddfleet.data.options import FileOptions, Names
 from oddfleet.errors import InputError
 from oddfleet.series.channel import Channel
-from oddfleet.series.events import Stretch, covered, find_stretches
-from oddfleet.series.expectation import ordinary_steps
-from oddfleet.series.methods import SERIES_DETECTORS, WINDOWED, common_window, run_classifier, run_detector
-from oddfleet.series.reading import Series, on_steps, read_rows
-from oddfleet.series.reasons import Event, Ordinary, explain
-from oddfleet.series.teaching import step_labels, with_training
+from oddfleet.series.events.expectation import ordinary_steps
+from oddfleet.series.events.reasons import Event, Ordinary, explain
+from oddfleet.series.events.stretches import Stretch, covered, find_stretches
+from oddfleet.series.reading.rows import Series, on_steps, read_rows
+from oddfleet.series.reading.teaching import step_labels, with_training
+from oddfleet.series.scoring.methods import SERIES_DETECTORS, WINDOWED, common_window, run_classifier, run_detector
 
 
 @dataclass(frozen=True)
@@ -79,19 +79,19 @@ def scan_series(
     channels = _channels(series, period, window)
     window = window or common_window(channels, detector)
     if labels is None:
-        findings = run_detector(detector, channels, window, seed)
+        detection = run_detector(detector, channels, window, seed)
     else:
-        findings = run_classifier(classifier or "forest", channels, window, step_labels(series, labels, options), seed)
+        detection = run_classifier(classifier or "forest", channels, window, step_labels(series, labels, options), seed)
     notes = [*series.notes, _period_note(series, channels)]
     if labels is not None or detector in WINDOWED:
         notes.append(f"The window is {window:,} steps.")
         if labels is None and len(channels[0]) < 14 * window:
             notes.append("Too few such windows fit to tell the noise, so expect no events; a shorter --window helps.")
-    scores = np.where(np.isnan(series.readings).all(axis=0), np.nan, findings.scores)
+    scores = np.where(np.isnan(series.readings).all(axis=0), np.nan, detection.scores)
     if np.isnan(scores).all():
         raise InputError(f"{series.rows.source}: gaps leave nothing to compare; try a shorter --window, or the default")
     by_row = pl.Series("score", np.where(series.steps >= 0, scores[series.steps], np.nan), nan_to_null=True)
-    stretches, expected = find_stretches(channels, findings.alarms), np.full(series.readings.shape, np.nan)
+    stretches, expected = find_stretches(channels, detection.alarms), np.full(series.readings.shape, np.nan)
     for stretch in stretches:
         expected[stretch.channel, stretch.start : stretch.stop] = stretch.expectation.course
     events = _events(series, channels, stretches, scores)

@@ -10,8 +10,8 @@ from statistics import median
 from typing import Any
 
 from oddfleet.errors import InputError
-from oddfleet.series.reading import HUGE
-from oddfleet.series.reasons import BRIEF, Event, brief_reason, rounded, stuck_reason
+from oddfleet.series.events.reasons import BRIEF, Event, brief_reason, rounded, stuck_reason
+from oddfleet.series.reading.rows import HUGE
 from oddfleet.series.stream_channel import StreamChannel, Verdict
 
 SHORTEST_WARM_UP = 120

@@ -8,14 +8,14 @@ from statistics import median
 import numpy as np
 
 from oddfleet.series.channel import Channel, Scale, window_starts
-from oddfleet.series.forecasts import CYCLES, DISTRUSTED, fit_autoregression, seasonal_course
+from oddfleet.series.events.reasons import Ordinary
 from oddfleet.series.gaps import runs
-from oddfleet.series.lasting import HABIT, SHORTEST_STUCK
-from oddfleet.series.likeness import Likeness, running_mean
-from oddfleet.series.limits import block_length, cycle_limit, noise_limit
 from oddfleet.series.period import choose_window
-from oddfleet.series.reasons import Ordinary
-from oddfleet.series.views import least_difference
+from oddfleet.series.scoring.forecasts import CYCLES, DISTRUSTED, fit_autoregression, seasonal_course
+from oddfleet.series.scoring.lasting import HABIT, SHORTEST_STUCK
+from oddfleet.series.scoring.likeness import Likeness, running_mean
+from oddfleet.series.scoring.limits import block_length, cycle_limit, noise_limit
+from oddfleet.series.scoring.views import least_difference
 
 HORIZON = 20_000
 """Limits are set for this many readings, whatever the history holds."""

@@ -75,8 +75,8 @@ def _follow(time: str | None, values: str | None, options: FileOptions, format: 
     import polars as pl
 
     from oddfleet.data.files.writing import escaped
-    from oddfleet.series.lines import read_lines
-    from oddfleet.series.reasons import Event
+    from oddfleet.series.events.reasons import Event
+    from oddfleet.series.reading.lines import read_lines
     from oddfleet.series.stream import SeriesStream
 
     def tell(text: str) -> None:

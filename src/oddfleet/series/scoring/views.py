@@ -7,8 +7,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from oddfleet.series.channel import LEAST_DIFFERENCE, Channel, View, window_starts
 from oddfleet.series.gaps import sound_windows, window_counts
-from oddfleet.series.likeness import Likeness, running_mean, spread_out
-from oddfleet.series.limits import block_length, cycle_limit, noise_limit, tightened
+from oddfleet.series.scoring.likeness import Likeness, running_mean, spread_out
+from oddfleet.series.scoring.limits import block_length, cycle_limit, noise_limit, tightened
 
 NEIGHBOURS = 8
 FITTED_ROWS = 20_000

@@ -11,8 +11,8 @@ import numpy as np
 from oddfleet.errors import InputError
 from oddfleet.series.channel import Channel, View, window_starts
 from oddfleet.series.gaps import sound_windows, window_counts
-from oddfleet.series.likeness import FEATURES, course, spread_out
-from oddfleet.series.views import view_limit
+from oddfleet.series.scoring.likeness import FEATURES, course, spread_out
+from oddfleet.series.scoring.views import view_limit
 
 FITTED_WINDOWS = 4096
 _FOLDS, _BLOCKS = 3, 6

@@ -6,7 +6,7 @@ import numpy as np
 
 from oddfleet.series.channel import Channel
 from oddfleet.series.gaps import window_counts
-from oddfleet.series.likeness import running_mean
+from oddfleet.series.scoring.likeness import running_mean
 
 _MATCHES = 9
 

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from oddfleet.errors import InputError
 from oddfleet.parallel import kernel
 from oddfleet.series.channel import LEAST_DIFFERENCE, Channel
-from oddfleet.series.likeness import spread_out
+from oddfleet.series.scoring.likeness import spread_out
 
 CYCLES = 5
 ORDER = 16

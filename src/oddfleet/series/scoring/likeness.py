@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddfleet.detectors.sampling import uniforms
-from oddfleet.series.nearest_windows import Reference
+from oddfleet.series.scoring.nearest_windows import Reference
 
 FEATURES = 32
 _BATCH = 1 << 14

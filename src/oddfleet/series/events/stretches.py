@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oddfleet.series.channel import Channel
-from oddfleet.series.default import Alarm
-from oddfleet.series.expectation import Expectation, expect, expect_usual
+from oddfleet.series.events.expectation import Expectation, expect, expect_usual
 from oddfleet.series.gaps import runs
+from oddfleet.series.scoring.default import Alarm
 
 ANY_CHANNEL = -1
 """An alarm's channel, when its detector looked at all of them together."""

@@ -4,8 +4,8 @@ import numpy as np
 
 from oddfleet.series.channel import Channel, View
 from oddfleet.series.gaps import runs, sound_windows, window_counts
-from oddfleet.series.likeness import running_mean
 from oddfleet.series.period import autocorrelation
+from oddfleet.series.scoring.likeness import running_mean
 
 HABIT = 4
 """Without a training stretch, what happens this often is a habit of the series."""

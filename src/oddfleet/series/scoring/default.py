@@ -8,9 +8,9 @@ import numpy as np
 from oddfleet.parallel import map_threads
 from oddfleet.series.channel import Channel, View
 from oddfleet.series.gaps import runs
-from oddfleet.series.lasting import departure_views, stuck_stretches
-from oddfleet.series.likeness import running_mean
-from oddfleet.series.views import NEIGHBOURS, disagreements, jolts, likeness_view, residual_view
+from oddfleet.series.scoring.lasting import departure_views, stuck_stretches
+from oddfleet.series.scoring.likeness import running_mean
+from oddfleet.series.scoring.views import NEIGHBOURS, disagreements, jolts, likeness_view, residual_view
 
 WINDOWS = {
     "course": (4, 8, 16, 32, 64, 128, 256, 512),
@@ -36,7 +36,7 @@ class Alarm:
 
 
 @dataclass(frozen=True)
-class Findings:
+class Detection:
     """A score for each step, and the alarms from which events are made."""
 
     scores: np.ndarray
@@ -61,7 +61,7 @@ def _accepted(view: View, train: int) -> float:
     return float(oddness[np.abs(starts - starts[oddness.argmax()]) > 2 * (view.window + NEIGHBOURS)].max(initial=0))
 
 
-def find_oddities(channels: Sequence[Channel], seed: int = 0) -> Findings:
+def find_oddities(channels: Sequence[Channel], seed: int = 0) -> Detection:
     length, train = len(channels[0]), channels[0].train
     residuals = {"jolt": np.array(map_threads(lambda channel: jolts(channel, seed), channels))}
     if len(channels) > 1:
@@ -86,7 +86,7 @@ def find_oddities(channels: Sequence[Channel], seed: int = 0) -> Findings:
     # Beside a gap the longer windows are silent. The others then count for more, but not without bound.
     scores /= np.maximum(heard, sum(trust for _, trust, _ in looks) / 3 or 1)
     lasting = _lasting(channels)
-    return Findings(scores + lasting.scores, [alarm for *_, alarms in looks for alarm in alarms] + lasting.alarms)
+    return Detection(scores + lasting.scores, [alarm for *_, alarms in looks for alarm in alarms] + lasting.alarms)
 
 
 def over_channels(views: Sequence[View], length: int, train: int) -> np.ndarray:
@@ -139,7 +139,7 @@ def stuck_alarms(channels: Sequence[Channel]) -> list[Alarm]:
     ]
 
 
-def _lasting(channels: Sequence[Channel]) -> Findings:
+def _lasting(channels: Sequence[Channel]) -> Detection:
     length = len(channels[0])
     squares, alarms = np.zeros(length), stuck_alarms(channels)
     for number, views in enumerate(map_threads(departure_views, channels)):
@@ -158,4 +158,4 @@ def _lasting(channels: Sequence[Channel]) -> Findings:
         flank = 0 if alarm.aspect == "stuck" else alarm.window // 2
         first, last = alarm.starts[0], alarm.starts[-1] + alarm.window
         raised[first + flank * (first > 0) : last - flank * (last < length)] = 1
-    return Findings(2 * np.maximum(np.sqrt(squares), raised), alarms)
+    return Detection(2 * np.maximum(np.sqrt(squares), raised), alarms)

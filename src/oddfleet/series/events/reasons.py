@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oddfleet.series.events import Stretch
+from oddfleet.series.events.stretches import Stretch
 
 KINDS = ("point", "contextual", "collective", "stuck")
 BRIEF = 3

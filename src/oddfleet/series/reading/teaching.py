@@ -15,8 +15,8 @@ from oddfleet.data.options import FileOptions
 from oddfleet.errors import InputError
 from oddfleet.series.gaps import bridge
 from oddfleet.series.period import find_period
-from oddfleet.series.reading import FEWEST_READINGS, Series, on_steps, read_rows
-from oddfleet.series.timeline import as_numbers
+from oddfleet.series.reading.rows import FEWEST_READINGS, Series, on_steps, read_rows
+from oddfleet.series.reading.timeline import as_numbers
 
 _SEAM = 64
 _DAY = 86_400e6

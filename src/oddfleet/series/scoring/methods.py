@@ -9,16 +9,16 @@ import numpy as np
 from oddfleet.detectors import DETECTORS
 from oddfleet.errors import InputError
 from oddfleet.series.channel import Channel, View
-from oddfleet.series.default import Findings, alarms_of, find_oddities, over_channels, stuck_alarms
-from oddfleet.series.events import ANY_CHANNEL
-from oddfleet.series.forecasts import FORECASTS
+from oddfleet.series.events.stretches import ANY_CHANNEL
 from oddfleet.series.gaps import sound_windows
 from oddfleet.series.hmm import Discrete, train_hmm
-from oddfleet.series.likeness import spread_out
 from oddfleet.series.matrix_profile import matrix_profile
 from oddfleet.series.period import DEFAULT_WINDOW, choose_window
-from oddfleet.series.views import least_difference, residual_view, view_limit
-from oddfleet.series.windows import classifier_view, detector_view
+from oddfleet.series.scoring.default import Detection, alarms_of, find_oddities, over_channels, stuck_alarms
+from oddfleet.series.scoring.forecasts import FORECASTS
+from oddfleet.series.scoring.likeness import spread_out
+from oddfleet.series.scoring.views import least_difference, residual_view, view_limit
+from oddfleet.series.scoring.windows import classifier_view, detector_view
 
 _PROFILES = {"matrix-profile": "correlation", "matrix-profile-euclidean": "euclidean"}
 _MODELS = {"hmm": "gaussian", "hmm-discrete": "discrete"}
@@ -46,7 +46,7 @@ def common_window(channels: Sequence[Channel], detector: str) -> int:
     return window
 
 
-def run_detector(name: str, channels: Sequence[Channel], window: int, seed: int) -> Findings:
+def run_detector(name: str, channels: Sequence[Channel], window: int, seed: int) -> Detection:
     if name == "default":
         return find_oddities(channels, seed)
     if name in _ON_ROWS:
@@ -57,17 +57,17 @@ def run_detector(name: str, channels: Sequence[Channel], window: int, seed: int)
         looks = _error_views(name, channels, seed)
     length, train = len(channels[0]), channels[0].train
     scores = looks[0][0].by_step(length) if len(channels) == 1 else over_channels(looks[0], length, train)
-    return Findings(scores, [alarm for views in looks for alarm in alarms_of(views, train)] + stuck_alarms(channels))
+    return Detection(scores, [alarm for views in looks for alarm in alarms_of(views, train)] + stuck_alarms(channels))
 
 
-def run_classifier(name: str, channels: Sequence[Channel], window: int, labels: np.ndarray, seed: int) -> Findings:
+def run_classifier(name: str, channels: Sequence[Channel], window: int, labels: np.ndarray, seed: int) -> Detection:
     return _joint(channels, classifier_view(channels, name, window, labels, seed))
 
 
-def _joint(channels: Sequence[Channel], view: View) -> Findings:
+def _joint(channels: Sequence[Channel], view: View) -> Detection:
     channel = ANY_CHANNEL if len(channels) > 1 else 0
     alarms = [replace(alarm, channel=channel) for alarm in alarms_of([view], channels[0].train)]
-    return Findings(view.by_step(len(channels[0])), alarms + stuck_alarms(channels))
+    return Detection(view.by_step(len(channels[0])), alarms + stuck_alarms(channels))
 
 
 def _error_views(name: str, channels: Sequence[Channel], seed: int) -> list[list[View]]:

@@ -13,7 +13,7 @@ from oddfleet.data.files.table import find_time_columns, parse_numbers, read_tab
 from oddfleet.data.notes import listed, naming, quoted
 from oddfleet.data.options import FileOptions, Names
 from oddfleet.errors import InputError
-from oddfleet.series.timeline import place_rows
+from oddfleet.series.reading.timeline import place_rows
 
 FEWEST_READINGS = 12
 MOST_CHANNELS = 500
