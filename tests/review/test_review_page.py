@@ -85,7 +85,9 @@ def test_one_key_judges_and_moves_on_and_undo_goes_back(page, folder):
         for key in "cxvs":
             seen.append(page.inner_text("#case-view h1"))
             press(page, key, f"Saved: {seen[-1]}")
-        assert [(v.entity, v.action) for v in verdicts.history(folder)] == [*zip(seen, verdicts.ACTIONS, strict=True)]
+        assert [(v.entity, v.action) for v in verdicts.history(folder)] == [
+            *zip(seen, verdicts.ACTIONS[:4], strict=True)
+        ]
         assert len(set(seen)) == 4
         for entity in seen[:0:-1]:
             press(page, "u", f"Undone: {entity}")

@@ -52,7 +52,7 @@ class Desk:
         }
 
     def case(self, entity: str) -> dict[str, Any]:
-        ranked, history = self.ranker.ranked(PATIENCE / 5), verdicts.history(self.folder, entity)
+        ranked, history = self.ranker.ranked(PATIENCE / 5), _history(self.folder, entity)
         queue = queue_of(ranked.run, self.folder)
         if (found := queue.filter(entity=entity)).is_empty():
             raise _unknown(entity)
@@ -60,7 +60,7 @@ class Desk:
             **_state(ranked, queue),
             "row": _row(found.row(0, named=True)),
             "detail": Close(ranked.run, found).details(ranked.scan.sample)[entity],
-            "history": [asdict(verdict) for verdict in history],
+            "history": [asdict(verdict) | {"readings": None} for verdict in history],
             "revision": _revision(history),
         }
 
@@ -73,7 +73,7 @@ class Desk:
         if not all(time is None or _TIME.fullmatch(time) for time in (verdict.period_end, verdict.last_seen)):
             raise InputError("a verdict's dates must be those of its case")
         with self.writing:
-            if revision != _revision(verdicts.history(self.folder, verdict.entity)):
+            if revision != _revision(_history(self.folder, verdict.entity)):
                 raise StaleError(
                     f"{verdict.entity} has just been changed elsewhere. See its history, then choose again."
                 )
@@ -108,3 +108,7 @@ def _state(ranked: Ranked, queue: pl.DataFrame) -> dict[str, Any]:
 
 def _unknown(entity: str) -> InputError:
     return InputError(f"There is no entity {quoted(entity)} in this scan.")
+
+
+def _history(folder: Any, entity: str) -> list[Verdict]:
+    return [verdict for verdict in verdicts.history(folder) if verdict.entity == entity]

@@ -72,7 +72,7 @@ def chosen(queue: pl.DataFrame, show: str, search: str, sort: str | None, descen
 
 
 def tally(queue: pl.DataFrame) -> dict[str, int]:
-    counts = {name: FILTERS[name].sum() for name in verdicts.ACTIONS}
+    counts = {name: FILTERS[name].sum() for name in verdicts.ACTIONS[:4]}
     return queue.select(**counts, flaggedLeft=(WAITING & pl.col("flagged")).sum()).row(0, named=True)
 
 

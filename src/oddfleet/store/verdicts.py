@@ -1,24 +1,24 @@
 """What analysts decided about entities, in DIR/verdicts.sqlite. Rows are added, and marked if undone; never deleted."""
 
+import getpass
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from pathlib import Path
 
 from oddfleet.errors import InputError
 
 FILE = "verdicts.sqlite"
-SCHEMA_VERSION = 1
-CONFIRMED, CLEARED, ASSIGNED, SKIPPED = ACTIONS = ("confirmed", "cleared", "assigned", "skipped")
+SCHEMA_VERSION = 2
+CONFIRMED, CLEARED, ASSIGNED, SKIPPED, NOTED = ACTIONS = ("confirmed", "cleared", "assigned", "skipped", "noted")
 LABELS = {CONFIRMED: 1, CLEARED: 0}
 LONGEST_NOTE = 10_000
 
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS verdicts (
+_TABLE = f"""
+CREATE TABLE verdicts (
     id INTEGER PRIMARY KEY,
     entity TEXT NOT NULL,
     action TEXT NOT NULL CHECK (action IN {ACTIONS}),
@@ -26,28 +26,68 @@ CREATE TABLE IF NOT EXISTS verdicts (
     period_end TEXT,
     last_seen TEXT,
     time TEXT NOT NULL,
-    undone TEXT
-);
-CREATE INDEX IF NOT EXISTS by_entity ON verdicts (entity);
-PRAGMA user_version = {SCHEMA_VERSION};
-COMMIT;
-"""
+    undone TEXT,
+    period_start TEXT,
+    until TEXT,
+    channel TEXT,
+    step REAL,
+    readings BLOB,
+    reviewer TEXT NOT NULL DEFAULT '',
+    inspector TEXT NOT NULL DEFAULT '',
+    source TEXT NOT NULL DEFAULT '',
+    predicted REAL,
+    recovered REAL,
+    batch INTEGER NOT NULL
+)"""
+_FIRST_COLUMNS = "id, entity, action, note, period_end, last_seen, time, undone"
+_UPGRADES = {
+    0: (_TABLE,),
+    1: (
+        "ALTER TABLE verdicts RENAME TO schema_1",
+        _TABLE,
+        f"INSERT INTO verdicts ({_FIRST_COLUMNS}, batch) SELECT {_FIRST_COLUMNS}, id FROM schema_1",
+        "DROP TABLE schema_1",
+    ),
+}
 
 Folder = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """One action on one entity. Times of the readings are kept by `str`: an ISO date or time, or a step."""
+
     entity: str
     action: str
     note: str = ""
     period_end: str | None = None
-    """The ranking's `end` and `last_seen` as the analyst saw them, by `str`: an ISO date or time, or a step."""
     last_seen: str | None = None
+    """The ranking's `end` and `last_seen` as the analyst saw them."""
+    period_start: str | None = None
+    """Its `start`, if the entity stood out. An ordinary entity's period is noise."""
+    until: str | None = None
+    """The fleet's last time."""
+    channel: str | None = None
+    step: float | None = None
+    readings: bytes | None = None
+    """The main channel, its step in seconds, and a few of the readings, by which the entity is known again."""
+    reviewer: str = ""
+    inspector: str = ""
+    source: str = ""
+    """The visit list or the label file behind it."""
+    predicted: float | None = None
+    recovered: float | None = None
+    """What a visit was expected to recover, and what it did."""
     time: str = ""
-    """When it was recorded, in UTC. The store sets this, `undone` and `id`."""
+    """When it was recorded, in UTC. The store sets this and all that follow."""
     undone: str | None = None
+    batch: int = 0
+    """The first id of those that were recorded together."""
     id: int = 0
+
+
+_COLUMNS = [column.name for column in fields(Verdict)]
+_INSERT = f"INSERT INTO verdicts ({', '.join(_COLUMNS)}) VALUES ({', '.join(f':{name}' for name in _COLUMNS)})"
 
 
 def stored_labels(folder: Folder) -> dict[str, int]:
@@ -70,51 +110,72 @@ def pending(folder: Folder) -> dict[str, Verdict]:
     return {entity: verdict for entity, verdict in found.items() if verdict.action not in LABELS}
 
 
-def history(folder: Folder, entity: str | None = None) -> list[Verdict]:
-    """All that was recorded, or all for one entity, oldest first."""
+def history(folder: Folder) -> list[Verdict]:
+    """All that was recorded, oldest first. Reading changes nothing, so it leaves an older schema as it is."""
     if not (Path(folder) / FILE).exists():
         return []
-    where, values = ("", ()) if entity is None else ("WHERE entity = ?", (entity,))
-    query = f"SELECT entity, action, note, period_end, last_seen, time, undone, id FROM verdicts {where} ORDER BY id"
     with _opened(folder) as database:
-        return [Verdict(*row) for row in database.execute(query, values)] if _version(database) else []
+        rows = database.execute("SELECT * FROM verdicts ORDER BY id") if _version(database) else ()
+        return [Verdict(**{"batch": row["id"], **row}) for row in rows]
 
 
-def record(folder: Folder, verdicts: Iterable[Verdict]) -> list[int]:
-    """Add all of these or none, and return their ids once they are on the disk."""
-    rows = [(v.entity, v.action, v.note, v.period_end, v.last_seen, _now()) for v in verdicts]
-    for _, action, note, *_ in rows:
-        if action not in ACTIONS:
-            raise InputError(f"a verdict is one of {', '.join(ACTIONS)}, not {action!r}")
-        if len(note) > LONGEST_NOTE:
-            raise InputError(f"a note may have up to {LONGEST_NOTE:,} letters, not {len(note):,}")
-    insert = "INSERT INTO verdicts (entity, action, note, period_end, last_seen, time) VALUES (?, ?, ?, ?, ?, ?)"
-    with _opened(folder, create=True) as database:
-        return [database.execute(insert, row).lastrowid or 0 for row in rows]
+def record(folder: Folder, verdicts: Iterable[Verdict], reviewer: str | None = None) -> list[int]:
+    """Add all of these as one batch, or none, and return their ids once they are on the disk."""
+    stamp = {"reviewer": reviewer or login_name(), "time": _now(), "undone": None}
+    if not (rows := [vars(checked(verdict)) | stamp for verdict in verdicts]):
+        return []
+    with _opened(folder, write=True) as database:
+        (first,) = database.execute("SELECT coalesce(max(id), 0) + 1 FROM verdicts").fetchone()
+        database.executemany(_INSERT, (row | {"id": id, "batch": first} for id, row in enumerate(rows, first)))
+    return list(range(first, first + len(rows)))
 
 
-def undo(folder: Folder, id: int) -> bool:
-    """Withdraw one verdict, so that the one before it holds again. False if it is unknown or was undone already."""
-    with _opened(folder, create=True) as database:
-        change = database.execute("UPDATE verdicts SET undone = ? WHERE id = ? AND undone IS NULL", (_now(), id))
-        return change.rowcount > 0
+def checked(verdict: Verdict) -> Verdict:
+    if verdict.action not in ACTIONS:
+        raise InputError(f"a verdict is one of {', '.join(ACTIONS)}, not {verdict.action!r}")
+    if len(verdict.note) > LONGEST_NOTE:
+        raise InputError(f"a note may have up to {LONGEST_NOTE:,} letters, not {len(verdict.note):,}")
+    return verdict
+
+
+def undo(folder: Folder, id: int, whole_batch: bool = False) -> int:
+    """Withdraw a verdict, or the batch that it began, so that earlier ones hold again. Return how many that was."""
+    query = f"UPDATE verdicts SET undone = ? WHERE {'batch' if whole_batch else 'id'} = ? AND undone IS NULL"
+    with _opened(folder, write=True) as database:
+        return database.execute(query, (_now(), id)).rowcount
+
+
+def add_evidence(folder: Folder, verdicts: Iterable[Verdict]) -> None:
+    """Fill in the readings of verdicts that schema 1 recorded without them."""
+    query = "UPDATE verdicts SET channel = :channel, step = :step, readings = :readings WHERE id = :id"
+    with _opened(folder, write=True) as database:
+        database.executemany(query, map(vars, verdicts))
+
+
+def login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):  # A container's user may have no name.
+        return ""
 
 
 @contextmanager
-def _opened(folder: Folder, create: bool = False) -> Iterator[sqlite3.Connection]:
+def _opened(folder: Folder, write: bool = False) -> Iterator[sqlite3.Connection]:
     """One transaction on a connection of its own, so that any thread or process may call at any time."""
     path = Path(folder) / FILE
     try:
-        if create and not path.exists():
+        if write and not path.exists():
             path.touch(mode=0o600)  # Notes name suspects.
-        with closing(sqlite3.connect(path, timeout=30, isolation_level="IMMEDIATE")) as database:
+        with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as database, database:
+            database.row_factory = sqlite3.Row
             database.execute("PRAGMA synchronous = FULL")
-            if _version(database) > SCHEMA_VERSION:
+            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            if (version := _version(database)) > SCHEMA_VERSION:
                 raise InputError(f"{path}: written by a newer oddfleet; upgrade to read it")
-            if create and not _version(database):
-                database.executescript(_SCHEMA)
-            with database:
-                yield database
+            if write and version < SCHEMA_VERSION:
+                for statement in (*_UPGRADES[version], f"PRAGMA user_version = {SCHEMA_VERSION}"):
+                    database.execute(statement)
+            yield database
     except (OSError, sqlite3.Error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path}: cannot use the verdicts ({cause}); check its permissions, or restore it") from error

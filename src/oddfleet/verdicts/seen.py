@@ -1,0 +1,114 @@
+"""What an analyst had before them: a verdict keeps it, so that it is never applied to other evidence."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from oddfleet.data.layout.ids import match_ids
+from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.calendar import Calendar
+from oddfleet.fleet.run import Run
+from oddfleet.store import verdicts as store
+from oddfleet.store.verdicts import Folder, Verdict
+
+ReadingsOf = Callable[[Sequence[str]], Panel]
+
+STANDS_OUT = 0.02
+"""How rare a score must be among ordinary entities for its period to mean something."""
+_SPREAD, _LATEST = 13, 3
+"""The readings that are kept: some from all over, and the latest, which stay longest in a moving horizon."""
+_AT_ONCE = 2000
+
+
+def as_seen(run: Run, verdicts: Sequence[Verdict]) -> list[Verdict]:
+    """These verdicts on entities of the run, each with the evidence that the run shows."""
+    rows = run.ranking.filter(pl.col("entity").is_in([verdict.entity for verdict in verdicts]))
+    rare = pl.Series(run.model.tail.p_values(rows["score"].to_numpy()) <= STANDS_OUT)
+    rows = rows.select("entity", pl.when(pl.col("flagged") | rare).then("start"), "end", "last_seen")
+    names, until = ("period_start", "period_end", "last_seen"), str(run.calendar.times[-1].item())
+    seen = {
+        entity: {name: str(time) for name, time in zip(names, times, strict=True) if time is not None}
+        for entity, *times in rows.rows()
+    }
+    return _with_readings(run.readings_of, [Verdict(**vars(v) | seen[v.entity] | {"until": until}) for v in verdicts])
+
+
+def anchor(folder: Folder, readings_of: ReadingsOf) -> None:
+    """Tie schema 1's verdicts to the readings that the folder holds, before a scan replaces those."""
+    if loose := [verdict for verdict in store.history(folder) if verdict.channel is None]:
+        store.add_evidence(folder, _with_readings(readings_of, loose))
+
+
+def respelled(verdicts: Sequence[Verdict], entities: Sequence[str] | np.ndarray | pl.Series) -> list[Verdict]:
+    """The verdicts on these entities, under the ids as they are spelled now."""
+    known = pl.Series(entities, dtype=pl.String)
+    ids = pl.Series(list({verdict.entity for verdict in verdicts}), dtype=pl.String)
+    spelling = {id: id for id in ids.filter(ids.is_in(known.implode()))}
+    if others := [id for id in ids if id not in spelling]:
+        places = match_ids(pl.Series(others), known)[0].tolist()
+        spelling |= {id: known[place] for id, place in zip(others, places, strict=True) if place >= 0}
+    return [v if id == v.entity else replace(v, entity=id) for v in verdicts if (id := spelling.get(v.entity))]
+
+
+def shown_by(run: Run, verdicts: Sequence[Verdict]) -> dict[int, bool]:
+    """By each verdict's id, whether the run holds readings that it was given on."""
+    return {v.id: _is_shown(v, panel, row) for v, panel, row in _with_panels(run.readings_of, verdicts)}
+
+
+def position(calendar: Calendar, time: object) -> float:
+    """The reading that a time falls in, or the last one of a date: -1 before the calendar, NaN if it has no place."""
+    if time is None or (text := str(time)).lstrip("-").isdecimal() == calendar.dated:
+        return np.nan
+    if not calendar.dated:
+        return float(np.searchsorted(calendar.times, int(text), "right") - 1)
+    moment = np.datetime64(text)
+    return float(np.searchsorted(calendar.times, moment + np.timedelta64(1, np.datetime_data(moment.dtype)[0])) - 1)
+
+
+def _with_readings(readings_of: ReadingsOf, verdicts: Sequence[Verdict]) -> list[Verdict]:
+    found = {}
+    for verdict, panel, row in _with_panels(readings_of, verdicts):
+        values = panel.values[row, 0]
+        at = np.flatnonzero(np.abs(values) > 0)  # Any two entities share their zeros.
+        if len(at):
+            at = np.union1d(at[np.linspace(0, len(at) - 1, _SPREAD, endpoint=False).astype(int)], at[-_LATEST:])
+        readings = np.array([panel.calendar.times[at].astype(np.int64), values[at]], "<f8").tobytes()
+        found[verdict.entity] = {"channel": panel.channels[0], "step": panel.calendar.seconds, "readings": readings}
+    return [Verdict(**vars(verdict) | found[verdict.entity]) for verdict in verdicts]
+
+
+def _with_panels(readings_of: ReadingsOf, verdicts: Sequence[Verdict]) -> Iterator[tuple[Verdict, Panel, int]]:
+    ordered = sorted(verdicts, key=lambda verdict: verdict.entity)
+    for start in range(0, len(ordered), _AT_ONCE):
+        some = ordered[start : start + _AT_ONCE]
+        panel = readings_of(sorted({verdict.entity for verdict in some}))
+        rows = {entity: row for row, entity in enumerate(panel.entities)}
+        yield from ((verdict, panel, rows[verdict.entity]) for verdict in some)
+
+
+def _is_shown(verdict: Verdict, panel: Panel, row: int) -> bool:
+    """Most readings must agree in some channel, whatever it is called now. A few may have been corrected."""
+    calendar, until = panel.calendar, verdict.until or verdict.last_seen
+    if until and not position(calendar, until) >= 0:
+        return False
+    if verdict.readings and verdict.step == calendar.seconds:
+        ticks, then = np.frombuffer(verdict.readings, "<f8").reshape(2, -1)
+        _, kept, at = np.intersect1d(ticks, calendar.times.astype(np.int64), True, return_indices=True)
+        now = panel.values[row][:, at]
+        if any(_agree(then[kept], channel) for channel in now):
+            return True
+        if not np.isnan(now).all():
+            return False
+    # With no readings to compare, as at another step, the channel's name is all that tells fleets apart.
+    return verdict.channel is None or verdict.channel.casefold() in map(str.casefold, panel.channels)
+
+
+def _agree(then: np.ndarray, now: np.ndarray) -> bool:
+    """But for rounding, and for a unit that is a power of ten of the other."""
+    then, now = then[now == now], now[now == now]
+    if not now.any():
+        return False
+    unit = 10 ** np.round(np.median(np.log10(np.abs(now / then)[now != 0])))
+    return bool(np.isclose(now / unit, then, rtol=1e-6, atol=0.02 * then.std()).mean() > 0.5)

@@ -1,0 +1,110 @@
+"""Verdicts belong to the evidence that was seen."""
+
+from functools import cache
+
+import polars as pl
+import pytest
+from fleet.shops import day, frame_of, name, takings
+
+import oddfleet
+from oddfleet.store import verdicts
+from oddfleet.store.verdicts import CLEARED, CONFIRMED, Verdict
+from oddfleet.verdicts.seen import anchor, as_seen
+from oddfleet.verdicts.standing import given_verdicts, standing
+
+SEEN = 100
+SKIMS_LATER, GOES_ON, RECOVERS, DIPPED_THEN_SKIMS, DIPPED, SINKS_FURTHER, HONEST = SHOPS = [name(n) for n in range(7)]
+
+
+def readings():
+    values = takings(80, 180)
+    values[0, 140:] *= 0.3
+    values[1, 70:] *= 0.5
+    values[2, 70:110] *= 0.5
+    values[3:5, 30:70] *= 0.1
+    values[3, 150:] *= 0.5
+    values[5, 70:] *= 0.5
+    values[5, 140:] *= 0.3
+    return values
+
+
+@cache
+def run_until(days):
+    return oddfleet.scan(frame_of(readings()[:, :days])).run
+
+
+def recorded(folder, action, run=None, shops=SHOPS):
+    verdicts.record(folder, as_seen(run or run_until(SEEN), [Verdict(shop, action) for shop in shops]))
+    return verdicts.history(folder)
+
+
+def test_a_clearance_covers_the_period_that_was_seen_and_no_later_one(tmp_path):
+    history = recorded(tmp_path, CLEARED)
+    assert standing(run_until(SEEN), history).labels == dict.fromkeys(SHOPS, 0)
+    held = standing(run_until(180), history)
+    assert held.labels == dict.fromkeys([GOES_ON, RECOVERS, DIPPED, HONEST], 0)
+    returned = held.run.ranking.filter(pl.col("entity").is_in(list(held.overtaken))).sort("entity")
+    assert returned["entity", "flagged", "start"].rows() == [
+        (SKIMS_LATER, True, day(140)),
+        (DIPPED_THEN_SKIMS, True, day(150)),
+        (SINKS_FURTHER, True, day(140)),
+    ]
+
+
+def test_a_confirmation_stands_as_readings_arrive(tmp_path):
+    assert standing(run_until(180), recorded(tmp_path, CONFIRMED)).labels == dict.fromkeys(SHOPS, 1)
+
+
+def test_only_a_flag_raised_after_a_clearance_overtakes_it(tmp_path):
+    flags = {GOES_ON: day(SEEN - 1), SKIMS_LATER: day(SEEN)}
+    assert list(standing(run_until(180), recorded(tmp_path, CLEARED), flags).overtaken) == [SKIMS_LATER]
+
+
+FRAME, REVENUE = frame_of(readings()[:, :SEEN]), pl.col("revenue")
+
+
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        (FRAME.with_columns((REVENUE * 100).round()).rename({"revenue": "cents"}), {}),
+        (FRAME.with_columns(pl.when(pl.col("date") > day(90)).then(REVENUE * 1.1).otherwise(REVENUE.round())), {}),
+        (FRAME.filter(pl.col("date") > day(60)), {}),
+        (FRAME, {"every": "1w"}),
+    ],
+    ids=["in cents", "rounded and corrected", "a shorter horizon", "by week"],
+)
+def test_the_same_fleet_read_another_way_keeps_its_verdicts(tmp_path, data, options):
+    held = standing(oddfleet.scan(data, **options).run, recorded(tmp_path, CONFIRMED))
+    assert held.labels == dict.fromkeys(SHOPS, 1)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [frame_of(takings(20, SEEN, seed=1)), FRAME.with_columns(pl.col("date").dt.offset_by("1y"))],
+    ids=["other readings", "other days"],
+)
+def test_another_fleet_with_the_same_ids_and_columns_inherits_nothing(tmp_path, data):
+    held = standing(oddfleet.scan(data).run, recorded(tmp_path, CLEARED))
+    assert not held.history and held.notes == ("Kept, but not used: 7 verdicts given on other readings.",)
+
+
+def test_verdicts_follow_ids_that_lost_their_zeros_or_their_case(tmp_path):
+    padded, bare = (
+        oddfleet.scan(FRAME.with_columns(shop=id)).run
+        for id in (pl.col("shop").str.slice(4), pl.col("shop").str.slice(4).cast(int))
+    )
+    assert standing(bare, recorded(tmp_path, CLEARED, padded, ["0003"])).labels == {"3": 0}
+    assert standing(padded, recorded(tmp_path, CONFIRMED, bare, ["3"])).labels == {"0003": 1}
+
+
+def test_verdicts_of_schema_1_are_tied_to_the_readings_that_the_folder_held(tmp_path):
+    verdicts.record(tmp_path, [Verdict(HONEST, CLEARED, last_seen=str(day(SEEN - 1)))])
+    anchor(tmp_path, run_until(SEEN).readings_of)
+    assert standing(run_until(180), verdicts.history(tmp_path)).labels == {HONEST: 0}
+    assert not standing(oddfleet.scan(frame_of(takings(20, SEEN, seed=1))).run, verdicts.history(tmp_path)).labels
+
+
+def test_a_scans_labels_are_kept_once(tmp_path):
+    held = standing(run_until(SEEN), recorded(tmp_path, CLEARED))
+    new = given_verdicts(held, {GOES_ON: 1, HONEST: 0}, "labels.csv")
+    assert [(v.entity, v.action, v.source, v.until) for v in new] == [(GOES_ON, CONFIRMED, "labels.csv", "2024-04-09")]
