@@ -91,10 +91,10 @@ def test_a_bad_verdict_is_refused(client, folder, bad):
 
 def test_the_queue_follows_the_verdicts_and_undo_restores_it(client, folder):
     before = queue(client)
-    ids = [judge(client, e, action).json["id"] for e, action in zip(before, verdicts.ACTIONS, strict=False)]
+    ids = [judge(client, e, action).json["id"] for e, action in zip(before, verdicts.ACTIONS[:4], strict=False)]
     learnt = with_verdicts(tills(), {before[0]: 1, before[1]: 0}).ranking
     assert queue(client) == [entity for entity in learnt["entity"] if entity in before[4:]] != before[4:]
-    assert [queue(client, show=action) for action in verdicts.ACTIONS] == [[entity] for entity in before[:4]]
+    assert [queue(client, show=action) for action in verdicts.ACTIONS[:4]] == [[entity] for entity in before[:4]]
     assert queue(client, search=before[0].upper()) == before[:1]
     assert verdicts.judgements(folder)[before[1]].period_end == str(learnt.filter(entity=before[1])["end"][0])
     for id in ids:
