@@ -8,12 +8,14 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
+
+from oddfleet.errors import InputError
+from oddfleet.kernel_cache import keep_on_disk
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -21,6 +23,7 @@ Result = TypeVar("Result")
 # Lets sums vectorise. Blanket fastmath would also assume that there is no NaN.
 _REORDER = {"reassoc", "contract", "nsz", "arcp"}
 _worker = threading.local()
+_first_process = 0
 
 # glibc keeps twice as much freed memory as the largest block that it has seen freed, up to 32 MB. Without this block,
 # every chunk's arrays go back to the system and are faulted in again, which costs a third of a scan.
@@ -42,9 +45,19 @@ def kernel(function: Callable[..., Any] | None = None, *, reorder: bool = False,
         fastmath=_REORDER if reorder else False,
         inline="always" if inline else "never",
     )
-    with suppress(RuntimeError):  # Nowhere is writable: compile in every process.
-        compiled.enable_caching()
+    if compiled is not function:  # NUMBA_DISABLE_JIT leaves it as it is.
+        keep_on_disk(compiled)
     return compiled
+
+
+def check_process() -> None:
+    """Call before any work with polars. Its threads do not survive a fork, and the child would wait for them."""
+    global _first_process
+    if (_first_process := _first_process or os.getpid()) != os.getpid():
+        raise InputError(
+            "oddfleet cannot run in a forked child of a process that has used it; start workers with "
+            "multiprocessing.get_context('spawn'), or use threads"
+        )
 
 
 def thread_count() -> int:
