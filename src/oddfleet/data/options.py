@@ -23,6 +23,7 @@ def flag(name: str) -> str:
 class FileOptions:
     """How any file is read. Whatever is None is found from the file."""
 
+    query: str | None = _option(_FILES, "The SQL that selects the rows, where the input is a database URL.")
     sheet: str | int | None = _option(_FILES, "The workbook's sheet: its name, its number from 1, or 'all'.")
     encoding: str | None = _option(_FILES, "The text encoding, such as utf-8, cp1251 or gbk.")
     separator: str | None = _option(_FILES, "The character between cells, or 'tab'.")

@@ -106,7 +106,7 @@ def to_panel(readings: Readings, calendar: Calendar | None = None) -> Panel:
                 f"Left out {counted(int(counts[outside].sum()), 'row')} far from the others, outside "
                 f"{calendar.times[0]} to {calendar.times[-1]}, such as at {times[int(outside[-1])]}."
             )
-        values = fill(frame, places, layout, notes)
+        values, opening = fill(frame, places, layout, notes)
     own = (
         readings.attributes.rename({readings.attributes.columns[0]: ENTITY})
         if readings.attributes.width
@@ -122,6 +122,7 @@ def to_panel(readings: Readings, calendar: Calendar | None = None) -> Panel:
         join_attributes(ids, own, readings.known),
         None if events is None else exempt_mask(ids, places.starts, events),
         tuple(notes),
+        opening,
     )
 
 
@@ -130,7 +131,8 @@ def partition_panel(frame: pl.DataFrame, layout: Layout, calendar: Calendar, kno
     table = _spelled_as(Table(frame, (), "the partition", written=set(frame.dtypes) <= {pl.String, pl.Float64}), layout)
     if frame.is_empty():
         shape = 0, len(layout.channels), len(calendar)
-        return Panel(np.empty(0, object), layout.channels, calendar, np.empty(shape), layout.additive)
+        opening = np.empty(shape[:2]) if any(layout.cumulative) else None
+        return Panel(np.empty(0, object), layout.channels, calendar, np.empty(shape), layout.additive, opening=opening)
     with naming(table.name):
         rows = to_rows(table, layout.shape)
         readings = _to_readings(rows, layout, table, list(rows.notes))

@@ -36,6 +36,8 @@ class Shape:
     date_order: str | None = None
     date_format: str | None = None
     timezone: str | None = None
+    since: str | None = None
+    """The column that starts each row's period, where `time` ends it and periods are uneven, as on bills."""
 
     @property
     def options(self) -> FileOptions:
@@ -76,6 +78,12 @@ class Layout:
     lines: Lines | None = None
     attributes: tuple[str, ...] = ()
     group: str | None = None
+    encoding: str | None = None
+    """Of the text files that were read, unless they were Unicode."""
+    totals: tuple[str, ...] = ()
+    """Ids that only add up or average other entities, and are left out."""
+    billed: bool = False
+    """Does a row's amount cover the time since the row before, however long that is?"""
 
     def to_json(self) -> str:
         return json.dumps({"version": VERSION, **asdict(self)})

@@ -27,6 +27,8 @@ class Panel:
     """bool, entities x time: known events, which count as no evidence."""
     notes: tuple[str, ...] = ()
     """What was read, found, dropped or retyped: a sentence each, for the run's summary."""
+    opening: np.ndarray | None = None
+    """float64, entities x channels: a running total's first reading, else NaN. None if no channel is one."""
 
     def __len__(self) -> int:
         return len(self.entities)
@@ -39,4 +41,5 @@ class Panel:
             values=self.values[rows],
             attributes=self.attributes[rows] if self.attributes.width else self.attributes,
             exempt=None if self.exempt is None else self.exempt[rows],
+            opening=None if self.opening is None else self.opening[rows],
         )

@@ -34,10 +34,11 @@ class Places:
         return len(self.starts) - 1
 
 
-def fill(frame: pl.DataFrame, places: Places, layout: Layout, notes: list[str]) -> np.ndarray:
-    """Entities x channels x time. Rows that share a step are added up or averaged."""
+def fill(frame: pl.DataFrame, places: Places, layout: Layout, notes: list[str]) -> tuple[np.ndarray, np.ndarray | None]:
+    """Entities x channels x time, and each dial's first reading. Rows that share a step are added up or averaged."""
     count, length, width = len(places.ids), places.length, len(layout.channels)
     values = np.full((count, width, length), np.nan)
+    opening = np.full((count, width), np.nan) if any(layout.cumulative) else None
     inside = (places.slots >= 0) & (places.slots < length)
     rows = slice(None) if inside.all() else np.flatnonzero(inside[places.when])
     entity, slot = (
@@ -51,7 +52,10 @@ def fill(frame: pl.DataFrame, places: Places, layout: Layout, notes: list[str]) 
         notes.append(f"{done} {counted(len(cells), 'row')} into steps of {layout.step}, by each channel's sum or mean.")
     for channel, name in enumerate(layout.channels):
         column = frame[name]
-        if layout.cumulative[channel]:
+        if opening is not None and layout.cumulative[channel]:
+            read = pl.DataFrame({"entity": places.entity, "when": places.when, "dial": column}).drop_nulls()
+            first = read.group_by("entity").agg(pl.col("dial").sort_by("when").first())
+            opening[first["entity"].to_numpy(), channel] = first["dial"].to_numpy()
             column = pl.Series(_differenced(column, places, layout, notes))
         if not isinstance(rows, slice):
             column = column.gather(rows)
@@ -61,7 +65,7 @@ def fill(frame: pl.DataFrame, places: Places, layout: Layout, notes: list[str]) 
         target = values.reshape(-1)[channel * length :]
         for block in blocks(len(column)):
             target[combined(entity[block], slot[block], width * length)] = column[block].to_numpy()
-    return values
+    return values, opening
 
 
 def _gathered(
