@@ -60,6 +60,11 @@ def test_only_a_flag_raised_after_a_clearance_overtakes_it(tmp_path):
     assert list(standing(run_until(180), recorded(tmp_path, CLEARED), flags).overtaken) == [SKIMS_LATER]
 
 
+def test_a_flag_that_a_rescan_dated_anew_overtakes_only_for_another_period(tmp_path):
+    held = standing(run_until(180), recorded(tmp_path, CLEARED), dict.fromkeys(SHOPS[:6], day(179)))
+    assert list(held.overtaken) == [SKIMS_LATER, DIPPED_THEN_SKIMS, SINKS_FURTHER]
+
+
 FRAME, REVENUE = frame_of(readings()[:, :SEEN]), pl.col("revenue")
 
 

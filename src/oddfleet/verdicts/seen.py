@@ -35,10 +35,16 @@ def as_seen(run: Run, verdicts: Sequence[Verdict]) -> list[Verdict]:
     return _with_readings(run.readings_of, [Verdict(**vars(v) | seen[v.entity] | {"until": until}) for v in verdicts])
 
 
+def anchored(verdicts: Sequence[Verdict], readings_of: ReadingsOf) -> list[Verdict]:
+    """Schema 1 kept no readings with a verdict. Those that its folder holds stand in for them."""
+    tied = {v.id: v for v in _with_readings(readings_of, [v for v in verdicts if v.channel is None])}
+    return [tied.get(verdict.id, verdict) for verdict in verdicts]
+
+
 def anchor(folder: Folder, readings_of: ReadingsOf) -> None:
-    """Tie schema 1's verdicts to the readings that the folder holds, before a scan replaces those."""
+    """Store what `anchored` finds, before a scan replaces the folder's readings."""
     if loose := [verdict for verdict in store.history(folder) if verdict.channel is None]:
-        store.add_evidence(folder, _with_readings(readings_of, loose))
+        store.add_evidence(folder, anchored(loose, readings_of))
 
 
 def respelled(verdicts: Sequence[Verdict], entities: Sequence[str] | np.ndarray | pl.Series) -> list[Verdict]:

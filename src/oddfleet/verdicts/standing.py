@@ -77,7 +77,7 @@ def standing(
         news = news_of(run, cleared)
         run, returned = _described(run, news), news["entity"].to_list()
     else:
-        returned = [v.entity for v in cleared if v.entity in flags and _is_later(run, flags[v.entity], v)]
+        returned = _returned(run, [v for v in cleared if v.entity in flags and _is_later(run, flags[v.entity], v)])
     overtaken = {entity: judged.pop(entity) for entity in returned}
     elsewhere = _latest_judgements(verdict for verdict in verdicts if verdict.id not in own)
     return Standing(run, history, judged, overtaken, len(elsewhere))
@@ -97,6 +97,22 @@ def _is_later(run: Run, raised: object, verdict: Verdict) -> bool:
     """Schema 1 kept only the entity's own last reading, which can lie some days before the fleet's."""
     slack = 0 if verdict.until else UNNOTICED_STEPS * run.calendar.per_day
     return position(run.calendar, raised) > position(run.calendar, verdict.until or verdict.last_seen) + slack
+
+
+def _returned(run: Run, clearances: Sequence[Verdict]) -> list[str]:
+    """Of entities flagged after what their clearance saw, those flagged for something else.
+
+    A new scan dates all its flags anew, so last week's visit list can come back for the very period that is flagged.
+    """
+    starts = dict(run.blind.filter(pl.col("entity").is_in([v.entity for v in clearances]))["entity", "start"].rows())
+
+    def may_have_seen(verdict: Verdict) -> bool:
+        slack = 0 if verdict.period_start else UNNOTICED_STEPS * run.calendar.per_day
+        until = position(run.calendar, verdict.until or verdict.last_seen)
+        return position(run.calendar, starts[verdict.entity]) <= until - slack
+
+    news = set(news_of(run, list(filter(may_have_seen, clearances)))["entity"])
+    return [verdict.entity for verdict in clearances if verdict.entity in news or not may_have_seen(verdict)]
 
 
 def _described(run: Run, news: pl.DataFrame) -> Run:
