@@ -184,7 +184,7 @@ def test_five_confirmed_cases_are_enough_to_learn_from():
     assert found_among_unknown(scan_table(hidden_cases(), labels=[0, 1, 2, 3, 4]).ranking) >= 10
 
 
-@pytest.mark.parametrize("classifier", installed_classifiers())
+@pytest.mark.parametrize("classifier", [*installed_classifiers(), "neural", "bayesian-network"])
 def test_each_classifier_learns_from_labels(classifier):
     labels = np.where(np.arange(1000) < 15, 1, np.where(np.arange(1000) >= 700, 0, np.nan))
     ranking = scan_table(hidden_cases(), labels=labels, classifier=classifier).ranking

@@ -7,11 +7,11 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn import ensemble
 
-from oddfleet.detectors.coordinates import Points
 from oddfleet.detectors.isolation_trees import average_path_lengths, grow_trees
 from oddfleet.detectors.nearest import nearest, nearest_others
-from oddfleet.detectors.reference_groups import GROUPS, group_references
-from oddfleet.detectors.regression import fit_category_effects, fit_regression
+from oddfleet.detectors.ordinary.coordinates import Points
+from oddfleet.detectors.ordinary.reference_groups import GROUPS, group_references
+from oddfleet.detectors.ordinary.regression import fit_category_effects, fit_regression
 from oddfleet.detectors.sampling import content_order, sample_rows
 
 SHAPES = {

@@ -6,7 +6,7 @@ from sklearn import neighbors, svm
 from sklearn.metrics import roc_auc_score
 
 from oddfleet import detectors
-from oddfleet.detectors.generalisation import tree_distances
+from oddfleet.detectors.estimators.generalisation import tree_distances
 
 
 def normal(*shape):

@@ -4,7 +4,7 @@ import pytest
 from oddfleet import InputError
 from oddfleet.detectors import Rules
 from oddfleet.detectors.columns import Column
-from oddfleet.detectors.conditions import parse_rule
+from oddfleet.detectors.estimators.conditions import parse_rule
 
 COLUMNS = (
     Column("rent and bills"),

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from learning.planted import planted
+from sklearn.utils.estimator_checks import check_estimator
 
 from oddfleet import InputError
 from oddfleet.learning import classifiers
@@ -29,3 +30,15 @@ def test_a_wrong_name_or_a_missing_extra_names_the_cure(monkeypatch):
     monkeypatch.setattr(classifiers, "find_spec", lambda module: module == "sklearn")
     with pytest.raises(InputError, match=r"oddfleet\[boosters\]"):
         make_classifier("lightgbm")
+
+
+@pytest.mark.parametrize(("name", "learns"), [("neural", True), ("bayesian-network", True), ("bayes", False)])
+def test_the_networks_learn_classes_that_differ_only_in_which_values_go_together(name, learns):
+    features = np.random.default_rng(0).normal(size=(1200, 4))
+    truth = features[:, 1] * features[:, 3] > 0
+    scores = classifier_scores(fit_classifier(name, features[:600], truth[:600]), features[600:])
+    assert (np.mean((scores > 0.5) == truth[600:]) > 0.88) == learns
+
+
+def test_the_bayesian_network_passes_the_checks_of_scikit_learn():
+    check_estimator(make_classifier("bayesian-network")["classify"], on_skip=None)

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from oddfleet.detectors.coordinates import least_spread
 from oddfleet.detectors.isolation_trees import column_medians
+from oddfleet.detectors.ordinary.coordinates import least_spread
 from oddfleet.detectors.sampling import column_spans, sample_rows
 from oddfleet.parallel import map_chunks
 

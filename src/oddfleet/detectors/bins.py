@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddfleet.detectors.coordinates import places
 from oddfleet.detectors.isolation_trees import column_medians
+from oddfleet.detectors.ordinary.coordinates import places
 from oddfleet.detectors.sampling import column_spans
 from oddfleet.selection.information import equal_bins
 

@@ -1,8 +1,9 @@
-"""The eight classifiers of the published method, by name, from their own libraries.
+"""Classifiers by name: the eight of the published method, and the survey's neural and Bayesian networks.
 
 Names and `check_classifier` load no scikit-learn, so a command can refuse a wrong name at once.
 """
 
+import warnings
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -13,7 +14,7 @@ from oddfleet.errors import InputError
 
 NEIGHBOURS = 7
 # Boosters get one thread: beside any other work, more threads make small fits many times slower.
-_RECIPES: dict[str, tuple[str, str, dict[str, Any]]] = {
+_PUBLISHED: dict[str, tuple[str, str, dict[str, Any]]] = {
     "logistic": ("sklearn.linear_model", "LogisticRegression", {"max_iter": 1000}),
     "tree": ("sklearn.tree", "DecisionTreeClassifier", {"max_depth": 5}),
     "bayes": ("sklearn.naive_bayes", "GaussianNB", {}),
@@ -23,17 +24,31 @@ _RECIPES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "xgboost": ("xgboost", "XGBClassifier", {"n_jobs": 1}),
     "lightgbm": ("lightgbm", "LGBMClassifier", {"n_jobs": 1, "verbose": -1, "deterministic": True}),
 }
+_RECIPES = _PUBLISHED | {
+    # On the few rows that have labels, L-BFGS converges where stochastic steps would need tuning.
+    "neural": (
+        "sklearn.neural_network",
+        "MLPClassifier",
+        {"hidden_layer_sizes": (32,), "solver": "lbfgs", "alpha": 1.0, "max_iter": 300},
+    ),
+    "bayesian-network": ("oddfleet.detectors.estimators.bayesian_network", "BayesianNetworkClassifier", {}),
+}
 CLASSIFIERS = tuple(_RECIPES)
 
 
 def installed_classifiers() -> tuple[str, ...]:
-    return tuple(name for name, (module, _, _) in _RECIPES.items() if find_spec(module.partition(".")[0]))
+    """Those of the published method's eight whose library is there."""
+    return tuple(filter(_is_installed, _PUBLISHED))
+
+
+def _is_installed(name: str) -> bool:
+    return bool(find_spec(_RECIPES[name][0].partition(".")[0]))
 
 
 def check_classifier(name: str) -> None:
     if name not in _RECIPES:
         raise InputError(f"There is no classifier {name!r}: choose from {', '.join(CLASSIFIERS)}.")
-    if name not in installed_classifiers():
+    if not _is_installed(name):
         raise InputError(f"The classifier {name!r} is not installed: run pip install 'oddfleet[boosters]'.")
 
 
@@ -63,12 +78,17 @@ def make_classifier(name: str, random_state: int = 0) -> Any:
 
 def fit_classifier(name: str, features: np.ndarray, labels: np.ndarray, random_state: int = 0) -> Any:
     """`make_classifier`, fitted on labels of 1 and 0, however few."""
+    from sklearn.exceptions import ConvergenceWarning
+
     if len(np.unique(labels)) < 2:
         raise InputError("A classifier needs both kinds of label: give at least one confirmed case and one other.")
     model = make_classifier(name, random_state)
     if name == "knn":
         model.set_params(classify__n_neighbors=min(NEIGHBOURS, len(labels)))
-    return model.fit(features, labels.astype(int))
+    with warnings.catch_warnings():
+        if name == "neural":  # Its bounded steps are a choice, and nothing for a user to mend.
+            warnings.simplefilter("ignore", ConvergenceWarning)
+        return model.fit(features, labels.astype(int))
 
 
 def classifier_scores(model: Any, features: np.ndarray) -> np.ndarray:

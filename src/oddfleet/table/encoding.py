@@ -9,7 +9,7 @@ import polars as pl
 from oddfleet.data.cells.text import as_text
 from oddfleet.data.notes import counted, listed, quoted
 from oddfleet.detectors.columns import DAY, Column
-from oddfleet.detectors.regression import BLOCK_WIDTH
+from oddfleet.detectors.ordinary.regression import BLOCK_WIDTH
 from oddfleet.detectors.sampling import content_mix
 from oddfleet.table.roles import Roles
 

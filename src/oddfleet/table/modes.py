@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oddfleet.detectors.ordinary_rows import Blame, OrdinaryRows, fit_ordinary_rows
+from oddfleet.detectors.ordinary.model import Blame, OrdinaryRows, fit_ordinary_rows
 from oddfleet.detectors.sampling import content_order, sample_rows
 from oddfleet.hashing import mix
 from oddfleet.learning.calibration import Tail, discoveries
@@ -95,7 +95,7 @@ def from_labels(
 
 def by_rules(table: Encoded, rules: Sequence[str], labels: np.ndarray | None, seed: int) -> Findings:
     """Rows that meet the given rules, and those learned from `labels`, come first; the default orders equals."""
-    from oddfleet.detectors.rules import Rules
+    from oddfleet.detectors.estimators.rules import Rules
 
     detector = Rules(rules, table.columns)
     detector = detector.fit(table.rows) if labels is None else detector.learn(table.rows, labels)

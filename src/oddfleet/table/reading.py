@@ -17,7 +17,7 @@ from oddfleet.data.layout.ids import clean_ids
 from oddfleet.data.notes import listed, naming, quoted
 from oddfleet.data.options import FileOptions, ReadOptions
 from oddfleet.detectors.columns import Column
-from oddfleet.detectors.generalisation import Lineages
+from oddfleet.detectors.estimators.generalisation import Lineages
 from oddfleet.errors import InputError
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from oddfleet.detectors.columns import Column
-from oddfleet.detectors.ordinary_rows import Blame, OrdinaryRows
+from oddfleet.detectors.ordinary.model import Blame, OrdinaryRows
 from oddfleet.table.scorers import Scorer
 
 CAUSES = 2

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddfleet.detectors import make_detector
-from oddfleet.detectors.generalisation import Lineages
+from oddfleet.detectors.estimators.generalisation import Lineages
 from oddfleet.table.encoding import Encoded
 
 Scorer = Callable[[np.ndarray], np.ndarray]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddfleet.detectors.coordinates import Points
+from oddfleet.detectors.ordinary.coordinates import Points
 from oddfleet.parallel import kernel
 
 GROUPS = 64

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from oddfleet.detectors.base import Detector
 from oddfleet.detectors.bins import fit_bins
-from oddfleet.detectors.coordinates import places
-from oddfleet.detectors.generalisation import Lineages, tree_distances
+from oddfleet.detectors.estimators.generalisation import Lineages, tree_distances
+from oddfleet.detectors.ordinary.coordinates import places
 from oddfleet.detectors.sampling import uniforms
 from oddfleet.selection.information import equal_bins
 

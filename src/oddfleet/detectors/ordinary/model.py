@@ -11,11 +11,11 @@ from itertools import cycle
 
 import numpy as np
 
-from oddfleet.detectors.coordinates import Coordinates, Points, fit_coordinates
 from oddfleet.detectors.isolation_trees import column_medians, grow_trees
-from oddfleet.detectors.reference_groups import GROUPS, ReferenceGroups, group_references
-from oddfleet.detectors.regression import fit_category_effects
-from oddfleet.detectors.relations import Relations, common_categories, fit_relations, members_of
+from oddfleet.detectors.ordinary.coordinates import Coordinates, Points, fit_coordinates
+from oddfleet.detectors.ordinary.reference_groups import GROUPS, ReferenceGroups, group_references
+from oddfleet.detectors.ordinary.regression import fit_category_effects
+from oddfleet.detectors.ordinary.relations import Relations, common_categories, fit_relations, members_of
 from oddfleet.detectors.sampling import sample_rows, uniforms
 from oddfleet.parallel import map_chunks
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddfleet.detectors.base import Detector
 from oddfleet.detectors.columns import Column
-from oddfleet.detectors.conditions import Condition, Rule, parse_rule
+from oddfleet.detectors.estimators.conditions import Condition, Rule, parse_rule
 from oddfleet.errors import InputError
 
 _UNKNOWN_WEIGHT = 0.2

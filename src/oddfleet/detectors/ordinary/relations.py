@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddfleet.detectors.coordinates import Coordinates, Points
-from oddfleet.detectors.regression import CategoryEffects, Regression, fit_category_effects, fit_regression
+from oddfleet.detectors.ordinary.coordinates import Coordinates, Points
+from oddfleet.detectors.ordinary.regression import CategoryEffects, Regression, fit_category_effects, fit_regression
 
 _CHANCE = 4.5
 """A surprise (in nats) counts only beyond this, which about one row in 500 reaches by chance."""

@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from oddfleet.detectors.forest import IsolationForest
+from oddfleet.detectors.estimators.forest import IsolationForest
 from oddfleet.detectors.isolation_trees import grow_trees
 from oddfleet.detectors.sampling import sample_rows
 from oddfleet.selection.density_subspace import DensitySubspaceSelector

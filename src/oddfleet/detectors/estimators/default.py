@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from oddfleet.detectors.base import Detector
-from oddfleet.detectors.ordinary_rows import fit_ordinary_rows
+from oddfleet.detectors.ordinary.model import fit_ordinary_rows
 
 
 class OrdinaryNeighbours(Detector):
