@@ -14,7 +14,7 @@ from sklearn.metrics import average_precision_score
 from oddfleet.data.readings import read_panel
 from oddfleet.features.ratios import panel_features
 from oddfleet.fleet.model import fit
-from oddfleet.fleet.rehearsal.library import LIFELONG, SCHEMES
+from oddfleet.fleet.rehearsal.library import SCHEMES
 from oddfleet.fleet.rehearsal.schemes import Precision, choose_period, plant
 from oddfleet.fleet.scoring import apply
 from oddfleet.fleet.simulation import simulate_tills
@@ -48,7 +48,7 @@ def main():
 
 
 def print_figures(fleets, lifelong):
-    schemes = [scheme for scheme in SCHEMES if not scheme.sub_daily and (scheme.tamper in LIFELONG or not lifelong)]
+    schemes = [scheme for scheme in SCHEMES if not scheme.sub_daily and (scheme.lifelong or not lifelong)]
     families = sorted({scheme.family for scheme in schemes})
     print("| Fleet |", " | ".join(families), "| Mean |\n" + "|---" * (len(families) + 2) + "|")
     for name, clean in fleets.items():

@@ -35,6 +35,7 @@ def test_bad_input_gets_one_line_and_no_output(tmp_path):
 def test_kernels_run_where_no_cache_can_be_written():
     # This locator serves only notebook cells, so none is left for a file: the state of a read-only install.
     environment = {**os.environ, "NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
-    code = "import numpy; from oddfleet.fleet import filters as f; print(f.mean_of(numpy.ones((1, 3))), f._mean._cache)"
+    code = "import numpy; from oddfleet.fleet.baseline import filters as f"
+    code += "; print(f.mean_of(numpy.ones((1, 3))), f._mean._cache)"
     output = run("-c", code, env=environment).stdout
     assert "[1.]" in output and "NullCache" in output

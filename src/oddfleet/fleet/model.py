@@ -20,7 +20,7 @@ from oddfleet.fleet.evidence.fusion import Cast, Evidence, learn_evidence
 from oddfleet.fleet.measures.observer import Observer, noise_floor, wander_of
 from oddfleet.fleet.reasons.status import has_history
 from oddfleet.fleet.rehearsal.copies import Copies, chunk_size, make_copies
-from oddfleet.fleet.rehearsal.library import HONEST_STORIES, LIFELONG, SCHEMES
+from oddfleet.fleet.rehearsal.library import HONEST_STORIES, SCHEMES
 from oddfleet.fleet.rehearsal.schemes import Scheme
 from oddfleet.fleet.rehearsal.trees import FOLDS
 from oddfleet.hashing import id_keys, mix, stable_sample
@@ -116,7 +116,7 @@ def fit(
     count = int(np.clip(3 * SAMPLE_CELLS // sample.values[0].size, 400, min(COPIES, 1500 + 10 * len(sample))))
     copy = partial(make_copies, sample, spans, named, observer, course_)
     copies = _in_direction(copy(schemes, count, (seed, 1)), DIRECTIONS[direction])
-    always = [scheme for scheme in schemes if scheme.tamper in LIFELONG and not DIRECTIONS[direction]]
+    always = [scheme for scheme in schemes if scheme.lifelong and not DIRECTIONS[direction]]
     always = [scheme for scheme in always if plan.timeline.stride > 1 or not scheme.sub_daily]
     cast = Cast(
         copy(HONEST_STORIES, count // 12, (seed, 0)),

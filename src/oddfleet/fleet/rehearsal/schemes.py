@@ -61,6 +61,10 @@ class Scheme:
     """How often it is drawn, against the others. The built-in schemes weigh about 25 together."""
     sub_daily: bool = False
     """Whether it needs several readings in a step."""
+    about: str = ""
+    """A sentence on what it does, for the evaluation page."""
+    lifelong: bool = False
+    """Whether it would show if it had gone on from the first reading. A lower level would not: that is a small shop."""
 
 
 @dataclass(frozen=True)
