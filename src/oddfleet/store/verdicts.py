@@ -37,6 +37,7 @@ CREATE TABLE verdicts (
     source TEXT NOT NULL DEFAULT '',
     predicted REAL,
     recovered REAL,
+    undone_by TEXT,
     batch INTEGER NOT NULL
 )"""
 _FIRST_COLUMNS = "id, entity, action, note, period_end, last_seen, time, undone"
@@ -81,6 +82,7 @@ class Verdict:
     time: str = ""
     """When it was recorded, in UTC. The store sets this and all that follow."""
     undone: str | None = None
+    undone_by: str | None = None
     batch: int = 0
     """The first id of those that were recorded together."""
     id: int = 0
@@ -121,7 +123,7 @@ def history(folder: Folder) -> list[Verdict]:
 
 def record(folder: Folder, verdicts: Iterable[Verdict], reviewer: str | None = None) -> list[int]:
     """Add all of these as one batch, or none, and return their ids once they are on the disk."""
-    stamp = {"reviewer": reviewer or login_name(), "time": _now(), "undone": None}
+    stamp = {"reviewer": reviewer or login_name(), "time": now(), "undone": None, "undone_by": None}
     if not (rows := [vars(checked(verdict)) | stamp for verdict in verdicts]):
         return []
     with _opened(folder, write=True) as database:
@@ -138,11 +140,12 @@ def checked(verdict: Verdict) -> Verdict:
     return verdict
 
 
-def undo(folder: Folder, id: int, whole_batch: bool = False) -> int:
+def undo(folder: Folder, id: int, whole_batch: bool = False, reviewer: str | None = None) -> int:
     """Withdraw a verdict, or the batch that it began, so that earlier ones hold again. Return how many that was."""
-    query = f"UPDATE verdicts SET undone = ? WHERE {'batch' if whole_batch else 'id'} = ? AND undone IS NULL"
+    column = "batch" if whole_batch else "id"
+    query = f"UPDATE verdicts SET undone = ?, undone_by = ? WHERE {column} = ? AND undone IS NULL"
     with _opened(folder, write=True) as database:
-        return database.execute(query, (_now(), id)).rowcount
+        return database.execute(query, (now(), reviewer or login_name(), id)).rowcount
 
 
 def add_evidence(folder: Folder, verdicts: Iterable[Verdict]) -> None:
@@ -150,6 +153,26 @@ def add_evidence(folder: Folder, verdicts: Iterable[Verdict]) -> None:
     query = "UPDATE verdicts SET channel = :channel, step = :step, readings = :readings WHERE id = :id"
     with _opened(folder, write=True) as database:
         database.executemany(query, map(vars, verdicts))
+
+
+def time_of(folder: Folder, id: int) -> str | None:
+    if not revision(folder):
+        return None
+    with _opened(folder) as database:
+        return database.execute("SELECT max(time) FROM verdicts WHERE id = ?", (id,)).fetchone()[0]
+
+
+def revision(folder: Folder) -> int:
+    """Grows with every verdict and every undo."""
+    if not (Path(folder) / FILE).exists():
+        return 0
+    with _opened(folder) as database:
+        query = "SELECT count(*) + count(undone) FROM verdicts"
+        return database.execute(query).fetchone()[0] if _version(database) else 0
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
 def login_name() -> str:
@@ -183,7 +206,3 @@ def _opened(folder: Folder, write: bool = False) -> Iterator[sqlite3.Connection]
 
 def _version(database: sqlite3.Connection) -> int:
     return database.execute("PRAGMA user_version").fetchone()[0]
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")

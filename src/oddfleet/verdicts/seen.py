@@ -15,24 +15,36 @@ from oddfleet.store.verdicts import Folder, Verdict
 
 ReadingsOf = Callable[[Sequence[str]], Panel]
 
+RECOVERY = "expected_recovery"
 STANDS_OUT = 0.02
 """How rare a score must be among ordinary entities for its period to mean something."""
 _SPREAD, _LATEST = 13, 3
 """The readings that are kept: some from all over, and the latest, which stay longest in a moving horizon."""
 _AT_ONCE = 2000
+_TIMES = ("period_start", "period_end", "last_seen")
 
 
 def as_seen(run: Run, verdicts: Sequence[Verdict]) -> list[Verdict]:
     """These verdicts on entities of the run, each with the evidence that the run shows."""
     rows = run.ranking.filter(pl.col("entity").is_in([verdict.entity for verdict in verdicts]))
     rare = pl.Series(run.model.tail.p_values(rows["score"].to_numpy()) <= STANDS_OUT)
-    rows = rows.select("entity", pl.when(pl.col("flagged") | rare).then("start"), "end", "last_seen")
-    names, until = ("period_start", "period_end", "last_seen"), str(run.calendar.times[-1].item())
-    seen = {
-        entity: {name: str(time) for name, time in zip(names, times, strict=True) if time is not None}
-        for entity, *times in rows.rows()
-    }
-    return _with_readings(run.readings_of, [Verdict(**vars(v) | seen[v.entity] | {"until": until}) for v in verdicts])
+    rows = rows.select(
+        "entity", "last_seen", period_start=pl.when(pl.col("flagged") | rare).then("start"), period_end="end",
+        predicted=pl.col(RECOVERY).fill_nan(None) if has_recovery(rows) else None,
+    )  # fmt: skip
+    seen = {row["entity"]: row for row in rows.iter_rows(named=True)}
+
+    def with_period(verdict: Verdict) -> Verdict:
+        row = seen[verdict.entity]
+        start, end, last = (None if row[name] is None else str(row[name]) for name in _TIMES)
+        until, predicted = str(run.calendar.times[-1].item()), verdict.predicted or row["predicted"]
+        return replace(verdict, period_start=start, period_end=end, last_seen=last, until=until, predicted=predicted)
+
+    return _with_readings(run.readings_of, list(map(with_period, verdicts)))
+
+
+def has_recovery(ranking: pl.DataFrame) -> bool:
+    return RECOVERY in ranking.columns and ranking[RECOVERY].dtype.is_float()
 
 
 def anchored(verdicts: Sequence[Verdict], readings_of: ReadingsOf) -> list[Verdict]:

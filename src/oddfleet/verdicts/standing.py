@@ -31,6 +31,14 @@ class Standing:
     """The clearances that later evidence has overtaken."""
     elsewhere: int
     """How many entities were judged on readings that this run lacks."""
+    flags: Mapping[str, object] | None
+
+    def after(self, new: Sequence[Verdict]) -> "Standing":
+        """As it would be with these recorded too. They must be on this run's readings."""
+        first = max((verdict.id for verdict in self.history), default=0) + 1
+        history = [*self.history, *(replace(verdict, id=id) for id, verdict in enumerate(new, first))]
+        held = standing(self.run, history, self.flags, {verdict.id: True for verdict in history})
+        return replace(held, elsewhere=self.elsewhere)
 
     @cached_property
     def labels(self) -> dict[str, int]:
@@ -71,7 +79,7 @@ def standing(
     named, shown = respelled(verdicts, run.blind["entity"]), {} if shown is None else shown
     shown |= shown_by(run, [verdict for verdict in named if verdict.id not in shown])
     history = [verdict for verdict in named if shown[verdict.id]]
-    judged, own = _latest_judgements(history), {verdict.id for verdict in history}
+    judged, own = latest_judgements(history), {verdict.id for verdict in history}
     cleared = [verdict for verdict in judged.values() if verdict.action == CLEARED]
     if flags is None:
         news = news_of(run, cleared)
@@ -79,8 +87,8 @@ def standing(
     else:
         returned = _returned(run, [v for v in cleared if v.entity in flags and _is_later(run, flags[v.entity], v)])
     overtaken = {entity: judged.pop(entity) for entity in returned}
-    elsewhere = _latest_judgements(verdict for verdict in verdicts if verdict.id not in own)
-    return Standing(run, history, judged, overtaken, len(elsewhere))
+    elsewhere = latest_judgements(verdict for verdict in verdicts if verdict.id not in own)
+    return Standing(run, history, judged, overtaken, len(elsewhere), flags)
 
 
 def given_verdicts(held: Standing, labels: Mapping[str, int], source: str) -> list[Verdict]:
@@ -89,7 +97,7 @@ def given_verdicts(held: Standing, labels: Mapping[str, int], source: str) -> li
     return as_seen(held.run, [Verdict(id, CONFIRMED if new[id] else CLEARED, source=source) for id in new])
 
 
-def _latest_judgements(verdicts: Iterable[Verdict]) -> dict[str, Verdict]:
+def latest_judgements(verdicts: Iterable[Verdict]) -> dict[str, Verdict]:
     return {verdict.entity: verdict for verdict in verdicts if verdict.action in LABELS and not verdict.undone}
 
 

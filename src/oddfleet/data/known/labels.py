@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,12 @@ class Labels:
     values: np.ndarray
     """For each entity: 1 confirmed, 0 cleared, NaN unknown."""
     notes: tuple[str, ...] = ()
+    table: Table | None = None
+    """The table as it was read, less its id columns."""
+    places: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    """Each row's place among the entities, or -1."""
+    bare: bool = False
+    """No column held labels, so the rows were taken as a list of confirmed cases."""
 
 
 def read_labels(labels: Any, entities: Iterable[str], options: FileOptions | None = None) -> Labels:
@@ -44,7 +50,9 @@ def read_labels(labels: Any, entities: Iterable[str], options: FileOptions | Non
     with naming(table.name):
         columns = find_id_columns(table.frame, known, id_names, bool(table.separator))
         ids = pl.select(pl.concat_str([clean_ids(table.frame[name]) for name in columns], separator=" / ")).to_series()
-        verdicts = _verdicts(table.frame.drop(columns), len(ids))
+        table = replace(table, frame=table.frame.drop(columns))
+        read = _verdicts(table.frame)
+        verdicts = np.ones(len(ids)) if read is None else read
         places, matched = match_ids(ids, known, escaped=bool(table.separator))
         given = ~np.isnan(verdicts)
         if given.any() and (places < 0).all():
@@ -68,7 +76,7 @@ def read_labels(labels: Any, entities: Iterable[str], options: FileOptions | Non
         notes.append(
             f"Took {counted(len(both), 'entity')} with conflicting labels as unknown: {listed(known.gather(both), 3)}."
         )
-    return Labels(values, tuple(f"{table.name}: {note}" for note in notes))
+    return Labels(values, tuple(f"{table.name}: {note}" for note in notes), table, places, read is None)
 
 
 def _as_table(labels: Any, known: pl.Series, options: FileOptions) -> Table:
@@ -114,8 +122,8 @@ def _texts(values: Iterable[object]) -> pl.Series:
     return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
 
 
-def _verdicts(frame: pl.DataFrame, rows: int) -> np.ndarray:
-    """From the column that holds labels. With none, the rows are a list of confirmed cases."""
+def _verdicts(frame: pl.DataFrame) -> np.ndarray | None:
+    """From the column that holds labels. None if there is none: the rows are a list of confirmed cases."""
     ours = {"rank", "score"} <= set(map(words.folded, frame.columns))
     names = [name for name in frame.columns[:200] if not (ours and words.folded(name) in _RANKING)]
     read = {name: _read(frame[name]) for name in names}
@@ -149,7 +157,7 @@ def _verdicts(frame: pl.DataFrame, rows: int) -> np.ndarray:
                 f"{quoted(frame[doubtful[0]].drop_nulls()[0])}); add one "
                 "named 'label', with 1 for confirmed and 0 for cleared, or give only the confirmed ids"
             )
-        return np.ones(rows)
+        return None
     verdicts = read[fitting[0]]
     if len(odd := frame[fitting[0]].filter(verdicts == _UNREADABLE)):
         raise InputError(
