@@ -1,28 +1,48 @@
-"""Real headless Chromium. A test module imports both fixtures: `browser` and `page`."""
+"""Real headless Chromium. A test module imports the fixture `browser`, and `page` or `phone`."""
 
 import os
+import re
 import shutil
+import subprocess
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 
+def installed(*names):
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no {names[0]} on PATH: install it to test the pages")
+    return program
+
+
 @pytest.fixture(scope="module")
 def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no chromium on PATH: install it to test the pages")
+    program = installed("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=program)
+        chromium = playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
         yield chromium
         chromium.close()
 
 
 @pytest.fixture
 def page(browser):
+    with _tab(browser, viewport={"width": 1280, "height": 800}) as tab:
+        yield tab
+
+
+@pytest.fixture
+def phone(browser):
+    with _tab(browser, viewport={"width": 360, "height": 700}, has_touch=True) as tab:
+        yield tab
+
+
+@contextmanager
+def _tab(browser, **device):
     """A tab. The test fails if a script fails, the page's policy refuses something, or a request leaves the machine."""
-    context, faults = browser.new_context(viewport={"width": 1280, "height": 800}), []
+    context, faults = browser.new_context(**device), []
     context.set_default_timeout(60_000)
 
     def check_request(request):
@@ -36,3 +56,23 @@ def page(browser):
     yield context.new_page()
     context.close()
     assert faults == []
+
+
+def show(page, html, folder):
+    (path := folder / "report.html").write_text(html, "utf-8")
+    page.goto(path.as_uri())
+    return path
+
+
+def overflows(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+def pages_printed(page, paper="Letter"):
+    return len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=paper)))
+
+
+def pdf_text(pdf):
+    """What is on the sheets, in the order in which it was drawn, with single spaces. What is cut off is missing."""
+    read = subprocess.run([installed("pdftotext"), "-raw", "-", "-"], input=pdf, capture_output=True, check=True)
+    return " ".join(read.stdout.decode().split())

@@ -13,10 +13,11 @@ from typer.testing import CliRunner
 import oddfleet
 from oddfleet.cli import build_app
 from oddfleet.fleet.verdicts import with_verdicts
-from oddfleet.report import fleet, packing
+from oddfleet.report import packing
+from oddfleet.report.fleet import page as fleet
 from oddfleet.report.fleet import render_fleet
-from oddfleet.report.fleet_overview import command_of
-from oddfleet.report.fleet_sample import Sample
+from oddfleet.report.fleet.overview import command_of
+from oddfleet.report.fleet.sample import Sample
 
 
 def data_of(page):
@@ -25,7 +26,7 @@ def data_of(page):
 
 def unpack(packed):
     if "floats" in packed:
-        return np.frombuffer(base64.b64decode(packed["floats"]), "<f4")
+        return np.frombuffer(base64.b64decode(packed["floats"]), "<f8" if packed["wide"] else "<f4")
     levels = np.frombuffer(base64.b64decode(packed["bytes"]), np.uint8)
     return np.where(levels == 255, np.nan, packed["least"] + levels * packed["step"])
 
@@ -93,7 +94,7 @@ def test_shared_closures_and_surges_are_events_and_a_lone_drop_is_none():
     readings = noisy_fleet(times_of("2024-01-01", 1, 70, "D")).filter(time != pl.date(2024, 1, 10))
     surge = pl.when(time.is_between(pl.date(2024, 2, 1), pl.date(2024, 2, 3))).then(1.6).otherwise(1)
     data = data_of(render_fleet(oddfleet.scan(readings.with_columns(pl.col("load") * surge)).run, cases=1))
-    closure, rise = data["fleet"]["course"]["events"]
+    closure, rise = data["fleet"]["course"]["moves"]
     assert (closure["when"], closure["what"]) == ("10 Jan 2024", "100% read zero or sent nothing")
     assert rise["when"] == "1 Feb 2024 to 3 Feb 2024" and re.fullmatch(r"load [56]\d% above usual", rise["what"])
     assert data["fleet"]["quality"][0]["absent"] == pytest.approx(1 / 70)

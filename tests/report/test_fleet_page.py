@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from browser import browser as browser
+from browser import overflows, pages_printed, show
 from browser import page as page
 from playwright.sync_api import expect
 from shown_fleets import MARKUP, meters, noisy_fleet, tills, times_of
@@ -14,34 +15,20 @@ import oddfleet
 from oddfleet.report.fleet import render_fleet
 
 
-def show(page, run, folder):
-    (path := folder / "report.html").write_text(render_fleet(run), "utf-8")
-    page.goto(path.as_uri())
-    return path
-
-
 def listed(page):
     return page.locator("#ranking td.entity button").all_inner_texts()
 
 
-def pages_printed(page, paper="Letter"):
-    return len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=paper)))
-
-
-def overflows(page):
-    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
-
-
 def test_search_filter_and_sort(page, tmp_path):
     ranking = tills().ranking
-    show(page, tills(), tmp_path)
+    show(page, render_fleet(tills()), tmp_path)
     expect(page.locator("#headline h1")).to_have_text(f"{ranking['flagged'].sum()} of 80 entities are flagged")
     assert listed(page) == ranking["entity"].to_list()
     assert page.locator("#ranking svg.spark").count() == 80
-    page.select_option("#filter", "flagged")
+    page.get_by_label("Flag", exact=True).select_option("flagged")
     page.get_by_role("button", name="Shortfall").click()
     assert listed(page) == ranking.filter("flagged").sort("shortfall", descending=True)["entity"].to_list()
-    page.select_option("#filter", "all")
+    page.get_by_label("Flag", exact=True).select_option("any")
     page.fill("#search", "t0042")
     assert listed(page) == ["T0042"]
     page.fill("#search", "no such thing")
@@ -51,7 +38,7 @@ def test_search_filter_and_sort(page, tmp_path):
 def test_markup_stays_text_and_nothing_but_the_file_is_loaded(page, tmp_path):
     requests = []
     page.on("request", lambda request: requests.append(request.url))
-    path = show(page, tills(), tmp_path)
+    path = show(page, render_fleet(tills()), tmp_path)
     page.get_by_role("button", name=MARKUP).click()
     page.reload()
     expect(page.locator("#case-view h1")).to_have_text(MARKUP)
@@ -65,7 +52,7 @@ def test_markup_stays_text_and_nothing_but_the_file_is_loaded(page, tmp_path):
 
 def test_the_keyboard_alone_reaches_a_case_and_comes_back(page, tmp_path):
     entities = tills().ranking["entity"]
-    show(page, tills(), tmp_path)
+    show(page, render_fleet(tills()), tmp_path)
     for key in ("/", "Enter", "ArrowDown", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("#case-view h1")).to_have_text(entities[1])
@@ -82,7 +69,7 @@ def test_the_keyboard_alone_reaches_a_case_and_comes_back(page, tmp_path):
 @pytest.mark.parametrize("scanned", [tills, meters])
 def test_every_view_fits_a_phone_and_a_case_fits_one_page(page, tmp_path, scanned):
     page.set_viewport_size({"width": 360, "height": 700})
-    show(page, scanned(), tmp_path)
+    show(page, render_fleet(scanned()), tmp_path)
     for view in ("The fleet", "Ranked list", "Case"):
         page.get_by_role("navigation").get_by_role("button", name=view).click()
         assert not overflows(page)
@@ -107,7 +94,7 @@ def test_other_calendars_and_entities_without_history(page, tmp_path, times, sha
     readings = noisy_fleet(times, **shape)
     zero = readings.filter(id="e01").with_columns(pl.exclude("id", "time") * 0, id=pl.lit("zero"))
     readings = pl.concat([readings, zero, readings.tail(3).with_columns(id=pl.lit("new"))])
-    show(page, oddfleet.scan(readings, id="id", time="time").run, tmp_path)
+    show(page, render_fleet(oddfleet.scan(readings, id="id", time="time").run), tmp_path)
     for entity, words in (("new", "Too little history"), ("zero", "Always zero"), ("e00", calendar)):
         page.get_by_role("button", name="Ranked list").click()
         page.get_by_role("button", name=entity, exact=True).click()

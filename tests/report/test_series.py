@@ -3,10 +3,11 @@ import re
 
 import numpy as np
 from browser import browser, page  # noqa: F401
+from playwright.sync_api import expect
 from series_samples import hourly, noise, seasonal, spiked
 
 from oddfleet import scan_series
-from oddfleet.report import series as report
+from oddfleet.report.series import page as report
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 
@@ -19,7 +20,9 @@ def test_an_event_zooms_the_plots_and_names_stay_text(page, tmp_path):  # noqa: 
     others = {f"other {number}": noise(seed=number) for number in range(1, 6)}
     show(page, scan_series(hourly(**others, **{MARKUP: spiked(500)})), tmp_path)
     assert page.locator("#charts h3").first.inner_text() == MARKUP and page.locator("img").count() == 0
-    assert page.locator("#charts canvas").count() == 5 and page.locator("#folded canvas").count() == 2
+    assert page.locator("#charts canvas").count() == 5
+    page.get_by_text("2 other channels").click()
+    expect(page.locator("#folded canvas")).to_have_count(2)
 
     def time_at_left():
         page.locator("#charts .u-over").last.hover(position={"x": 2, "y": 20})
@@ -41,6 +44,6 @@ def test_thinning_keeps_the_highs_and_lows(monkeypatch):
     monkeypatch.setattr(report, "_POINTS", 200)
     series = 1e6 + noise()
     text = re.search(r'id="data">(.*?)</script>', scan_series(series).to_html())[1]
-    values = json.loads(text)["charts"][1]["values"]
+    values = json.loads(text)["channels"][0]["values"]
     assert len(values) <= 102
     np.testing.assert_allclose([min(values), max(values)], [series.min(), series.max()], atol=0.01, rtol=0)

@@ -14,5 +14,5 @@ def test_the_report_draws_filters_and_keeps_text_as_text(page, tmp_path):  # noq
     assert first.locator("svg .seen").count() == first.locator("svg .expected").count() == 1
     assert page.locator("img").count() == 0
     assert page.locator("#scores canvas").is_visible()
-    page.get_by_label("Filter the rows").fill("is 5000")
+    page.get_by_label("Search").fill("is 5000")
     assert page.locator("#cases tbody tr:visible").count() == 1

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,13 @@ import polars as pl
 
 from oddfleet.api.scan import scan
 from oddfleet.data.files.writing import FORMATS, write_frame, write_text
+from oddfleet.data.notes import counted, listed
 from oddfleet.errors import InputError
 from oddfleet.evaluation.planting import detection_limits
+from oddfleet.fleet.reasons.wording import Wording
 from oddfleet.fleet.rehearsal.library import SCHEMES
 from oddfleet.fleet.rehearsal.schemes import Scheme
+from oddfleet.fleet.run import Run
 from oddfleet.fleet.verdicts import check_method, without_verdict_notes
 
 COMPARISONS = ("approaches", "selectors", "classifiers", "thresholds", "stability", "importance")
@@ -31,6 +34,10 @@ class EvaluationResult:
     scan_notes: tuple[str, ...]
     unit: str = "steps"
     """What the `length` of planted tampering counts."""
+    source: str = ""
+    """Which readings were evaluated, and their dates."""
+    schemes: Mapping[str, str] = field(default_factory=dict)
+    """What each planted scheme does, by its name."""
 
     @property
     def metrics(self) -> pl.DataFrame:
@@ -40,7 +47,9 @@ class EvaluationResult:
     def to_html(self) -> str:
         from oddfleet.report.evaluation import evaluation_page
 
-        return evaluation_page(self.tables, self.curves, self.notes, self.scan_notes, self.unit)
+        return evaluation_page(
+            self.tables, self.curves, self.notes, self.scan_notes, self.unit, self.source, self.schemes
+        )
 
     def save(self, out: str | os.PathLike[str], format: str = "csv") -> list[Path]:
         """Write the page and each table into the folder `out`, beside any scan's files, and return their paths."""
@@ -102,7 +111,14 @@ def evaluate(
     if labels is None:
         limits = detection_limits(run, schemes, progress)
         tables = {"limits": limits.sizes, "schemes": limits.schemes}
-        result = EvaluationResult(tables, None, limits.notes, run.notes, limits.unit)
+        result = EvaluationResult(
+            tables,
+            None,
+            limits.notes,
+            run.notes,
+            limits.unit,
+            schemes={scheme.name: scheme.about for scheme in schemes},
+        )
     else:
         from oddfleet.evaluation.scans import examine, trial_of
         from oddfleet.learning.published import Published
@@ -111,10 +127,17 @@ def evaluate(
         settings = Published(classifier or "forest", selection={} if keep is None else {"keep": keep}, seed=seed)
         found = examine(run, trial, method, settings, wanted, rounds, progress)
         result = EvaluationResult(found.tables, found.curves, found.notes, without_verdict_notes(run.notes))
+    result = replace(result, source=_source(run))
     if out is not None:
         progress("Writing")
         result.save(out, format)
     return result
+
+
+def _source(run: Run) -> str:
+    files, dates = run.settings.get("files") or [], Wording(run.model, run.calendar).dates
+    names = listed([Path(file).name for file in files]) if files else "A table given in Python"
+    return f"{names}: {counted(len(run.blind), 'entity')}, from {dates[0]} to {dates[-1]}."
 
 
 def _comparisons(compare: str | Sequence[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Long series as short text. `unpack` in fleet_plots.js reads both forms."""
+"""Long series as short text. `unpack` in fleet/plots.js reads both forms."""
 
 import base64
 from typing import Any
@@ -11,8 +11,14 @@ _ABSENT = 255
 
 
 def exact(values: np.ndarray) -> dict[str, Any]:
-    """Four bytes a value: for readings, which the analyst may want to quote."""
-    return {"floats": base64.b64encode(np.clip(values, -3e38, 3e38).astype("<f4").tobytes()).decode()}
+    """For readings, which the analyst may quote. Four bytes keep 7 digits; from 100,000 on, cents need eight."""
+    wide = bool((np.abs(values) >= 1e5).any())
+    return {"floats": base64.b64encode(values.astype("<f8" if wide else "<f4").tobytes()).decode(), "wide": wide}
+
+
+def spans_of(marks: np.ndarray) -> np.ndarray:
+    """The start and stop of each run of marked steps."""
+    return np.flatnonzero(np.diff(marks, prepend=False, append=False)).reshape(-1, 2)
 
 
 def coarse(values: np.ndarray, least: float | None = None, most: float | None = None) -> dict[str, Any]:

@@ -16,8 +16,10 @@ from markupsafe import Markup
 
 from oddfleet import __version__
 
-_SCRIPTS = ("uplot/uPlot.iife.min.js", "page.js", "chart.js")
-_STYLES = ("uplot/uPlot.min.css", "page.css")
+_SCRIPTS = [
+    f"shared/{name}.js" for name in ("uplot/uPlot.iife.min", "page", "search", "list", "chart_input", "chart", "print")
+]
+_STYLES = [f"shared/{name}.css" for name in ("uplot/uPlot.min", "page", "list", "print")]
 
 
 def render_page(
@@ -31,7 +33,7 @@ def render_page(
     **context: Any,
 ) -> str:
     """Fill a template. Only a `served` page may make requests, and only to its own server."""
-    licence = f"/*! uPlot\n{_asset('uplot/LICENSE')}*/"
+    licence = f"/*! uPlot\n{_asset('shared/uplot/LICENSE')}*/"
     script = "\n".join([licence, *map(_asset, (*_SCRIPTS, *scripts))])
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = (
@@ -102,13 +104,13 @@ def _plain(value: Any) -> Any:
 
 @cache
 def _asset(name: str) -> str:
-    return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
+    return (files(__package__) / name).read_text(encoding="utf-8")
 
 
 @cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
+        loader=jinja2.PackageLoader("oddfleet", "report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -71,10 +71,10 @@ def _add_views(app: flask.Flask, desk: Desk) -> None:
     @app.get("/")
     def page() -> str:
         return render_page(
-            "review.html",
+            "review/review.html",
             title="Review",
-            scripts=[*SCRIPTS, "review_server.js", "review.js"],
-            styles=["fleet.css", "review.css"],
+            scripts=[*SCRIPTS, "review/server.js", "review/review.js"],
+            styles=["fleet/fleet.css", "review/review.css"],
             served=True,
             longest_note=LONGEST_NOTE,
             most_visits=visits.MOST_VISITS,

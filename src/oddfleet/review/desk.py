@@ -10,8 +10,8 @@ import polars as pl
 from oddfleet.data.notes import quoted
 from oddfleet.errors import InputError
 from oddfleet.report.fleet import fleet_of
-from oddfleet.report.fleet_cases import Close, row_of
-from oddfleet.report.fleet_overview import scores_of
+from oddfleet.report.fleet.cases import Close, row_of
+from oddfleet.report.fleet.overview import scores_of
 from oddfleet.review.queue import chosen, queue_of, tally
 from oddfleet.review.ranker import Ranked, Ranker
 from oddfleet.store import verdicts

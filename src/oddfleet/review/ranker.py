@@ -10,7 +10,7 @@ from typing import Any
 from oddfleet.errors import InputError
 from oddfleet.fleet.run import Run
 from oddfleet.fleet.verdicts import with_verdicts
-from oddfleet.report.fleet_sample import Sample
+from oddfleet.report.fleet.sample import Sample
 from oddfleet.store.daily import standing_labels
 from oddfleet.store.folder import State
 from oddfleet.store.runs import load_run

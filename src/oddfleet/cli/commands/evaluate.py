@@ -49,7 +49,7 @@ def evaluate(
         step("Writing")
         page, *tables = result.save(out, format)
     say(*result.scan_notes, *result.notes)
-    sections = [section for section in sections_of(result.tables, result.unit) if section.printed]
+    sections = [section for section in sections_of(result.tables, result.unit, result.schemes) if section.printed]
     for section in sections:
         say("", section.title)
         show_table(section.headers, ([cell.text + cell.brief for cell in row] for row in section.rows))

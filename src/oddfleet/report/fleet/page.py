@@ -1,0 +1,71 @@
+"""The report of a fleet's scan. `page.in_notebook(render_fleet(run))` shows it in a notebook."""
+
+from typing import Any
+
+import polars as pl
+
+from oddfleet.errors import InputError
+from oddfleet.fleet.run import Run
+from oddfleet.report.fleet.cases import Close, row_of
+from oddfleet.report.fleet.heat import HeatLayout
+from oddfleet.report.fleet.overview import overview_of, scores_of
+from oddfleet.report.fleet.sample import Sample
+from oddfleet.report.packing import spans_of
+from oddfleet.report.page import render_page, to_json
+
+CASES = 100
+CASES_BYTES = 3_400_000
+IDS_BYTES = 1_100_000
+"""What the default number of cases, and the other entities' ids, may take, so that the file stays under 5 MB."""
+SCRIPTS = tuple(f"fleet/{part}.js" for part in ("words", "plots", "heat", "list", "case", "overview", "views"))
+_READINGS_AT_ONCE = 2_000_000
+
+
+def check_cases(cases: int | None) -> None:
+    if cases is not None and cases < 1:
+        raise InputError(f"--cases is how many entities the report holds: give 1 or more, not {cases}")
+
+
+def render_fleet(run: Run, cases: int | None = None) -> str:
+    """The whole of report.html, with the first `cases` entities of the ranking.
+
+    By default it holds `CASES` of them, or as many as fit the size limit where histories are long.
+    """
+    check_cases(cases)
+    # An update can flag an entity that ranks low, such as one that has fallen silent.
+    wanted = run.ranking.sort("flagged", descending=True, maintain_order=True).head(cases or CASES)
+    sample = Sample.of(run)
+    room = CASES_BYTES if cases is None else float("inf")
+    rows: list[dict[str, Any]] = []
+    for ranked in wanted.iter_slices(max(1, _READINGS_AT_ONCE // (len(run.model.channels) * len(run.calendar)))):
+        close = Close(run, ranked)
+        details = close.details(sample)
+        for row in ranked.iter_rows(named=True):
+            case = {**row_of(row), "spark": close.spark(row["entity"]), "detail": details[row["entity"]]}
+            room -= len(to_json(case).encode())
+            if room >= 0 or not rows:
+                rows.append(case)
+        if room < 0:
+            break
+    scores = scores_of(run)
+    return render_page(
+        "fleet/fleet.html",
+        title=f"{scores['flagged']:,} of {len(run.blind):,} entities flagged",
+        data={"fleet": fleet_of(run, sample), "scores": scores, "rows": rows, "ranked": _ranked_ids(run.ranking)},
+        scripts=[*SCRIPTS, "fleet/report.js"],
+        styles=["fleet/fleet.css"],
+        rows=[(row["rank"], row["entity"], "yes" if row["flagged"] else "no", row["reason"]) for row in rows],
+    )
+
+
+def fleet_of(run: Run, sample: Sample) -> dict[str, Any]:
+    """All that the views need to know of the fleet, whatever the verdicts."""
+    heat = HeatLayout.of(run.calendar, run.model.observer.plan.timeline)
+    return {**overview_of(run, sample), "heat": heat.summary()}
+
+
+def _ranked_ids(ranking: pl.DataFrame) -> dict[str, Any]:
+    """The ids from the first rank on, as far as they fit, so that a search can tell the rank of one without a case."""
+    listed = ranking.select("entity", "rank", "flagged").sort("rank")
+    listed = listed.filter((pl.col("entity").str.len_bytes() + len('"",')).cum_sum() <= IDS_BYTES)
+    return {"ids": listed["entity"].to_list(), "flagged": spans_of(listed["flagged"].to_numpy())}
