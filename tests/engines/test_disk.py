@@ -11,7 +11,7 @@ from oddfleet.engines import files, fleet
 from oddfleet.engines.opening import open_fleet
 from oddfleet.engines.survey import Settled
 from oddfleet.store import history
-from oddfleet.store.folder import State
+from oddfleet.store.state import State
 
 ROWS = days(readings(), 0, STORED)
 

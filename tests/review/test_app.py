@@ -126,7 +126,9 @@ def test_a_scan_that_replaces_the_run_is_picked_up_and_keeps_the_verdicts(client
 
 def test_a_verdict_that_a_scan_used_can_be_undone_and_its_label_file_stays(client, folder):
     id = judge(client, "T0001", "confirmed").json["id"]
-    ScanResult(with_verdicts(tills(), {"T0001": 1, "T0020": 1}), given={"T0020": 1}).save(folder, cases=1)
+    ScanResult(with_verdicts(tills(), {"T0001": 1, "T0020": 1}), given=[Verdict("T0020", "confirmed")]).save(
+        folder, cases=1
+    )
     assert sorted(queue(client, show="confirmed")) == ["T0001", "T0020"]
     client.post("/api/undo", json={"id": id})
     assert queue(client, show="confirmed") == ["T0020"] and "T0001" in queue(client)

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from daily_fleets import daily_folder
 
-import oddfleet
-from oddfleet import InputError
-from oddfleet.store.folder import State, changing
+from oddfleet.store.folder import changing
+from oddfleet.store.models import OutdatedError
+from oddfleet.store.runs import load_run
+from oddfleet.store.state import State
 
 
 def rewritten(folder, edit):
@@ -36,16 +37,18 @@ def point_beyond_the_features(stored, arrays):
     ("edit", "message"),
     [
         (shorten_the_course, "do not fit"),
-        (point_beyond_the_features, "damaged"),
-        (lambda stored, arrays: arrays.popitem(), "damaged"),
-        (lambda stored, arrays: stored["model"].update(seed="0"), "damaged"),
-        (lambda stored, arrays: stored["model"].update(unknown=1), "damaged"),
-        (lambda stored, arrays: stored["features"].pop(), "other features"),
+        (point_beyond_the_features, "another version"),
+        (lambda stored, arrays: arrays.popitem(), "another version"),
+        (lambda stored, arrays: stored["model"].update(seed="0"), "another version"),
+        (lambda stored, arrays: stored["model"].update(unknown=1), "another version"),
+        (lambda stored, arrays: stored["measures"].pop(), "measures differ"),
+        (lambda stored, arrays: stored["model"].pop("recipe"), "other fields"),
+        (lambda stored, arrays: stored.update(recipe=1), "recipe differs"),
     ],
 )
 def test_a_model_is_checked_on_load(tmp_path, edit, message):
-    with pytest.raises(InputError, match=message):
-        oddfleet.load(rewritten(daily_folder(tmp_path), edit))
+    with pytest.raises(OutdatedError, match=message):
+        load_run(rewritten(daily_folder(tmp_path), edit))
 
 
 def test_a_folder_holds_only_json_plain_arrays_and_parquet(tmp_path):

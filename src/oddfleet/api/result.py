@@ -1,27 +1,35 @@
-"""What a scan, a scoring or an update gives."""
+"""What a scan, a scoring or an update gives, and how it is put into a folder."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, TypeVar
 
 import polars as pl
 
-from oddfleet.data.files.writing import FORMATS, write_frame
+from oddfleet.daily.kept import KeptVerdicts
+from oddfleet.data.files.writing import FORMATS
+from oddfleet.data.notes import worded
 from oddfleet.errors import InputError
 from oddfleet.fleet.run import Run
 from oddfleet.report.fleet import check_cases, render_fleet
 from oddfleet.report.page import in_notebook
-from oddfleet.store.daily import Given, add_given, set_aside
-from oddfleet.store.folder import Change, Folder, changing
+from oddfleet.store import verdicts
+from oddfleet.store.disk import Folder
+from oddfleet.store.earlier import check_ours, retire_changes, set_aside
+from oddfleet.store.findings import Findings
+from oddfleet.store.folder import Change, changing
+from oddfleet.store.results import Placed
 from oddfleet.store.runs import add_run
+from oddfleet.store.verdicts import Verdict
 
 
 @dataclass(frozen=True, repr=False)
 class ScanResult:
     run: Run
-    given: Mapping[str, int] = field(default_factory=dict)
-    """The labels that were passed in, as opposed to the folder's verdicts."""
+    given: Sequence[Verdict] = ()
+    """The labels that were passed in, as verdicts for a folder to keep."""
     written: tuple[Path, ...] = ()
 
     @property
@@ -32,13 +40,17 @@ class ScanResult:
     @property
     def notes(self) -> tuple[str, ...]:
         """What was read, found and done."""
-        return self.run.notes
+        return worded(self.run.notes)
 
     def save(self, out: Folder, format: str = "csv", cases: int | None = None) -> list[Path]:
         """Write the ranking, the report, the model and the readings into the folder `out`; return the main paths."""
         check_output(format, cases)
-        with changing(out) as change:
-            return list(saved_into(change, self, format, cases).written)
+        with scanning_into(out) as change:
+            assert change
+            kept = KeptVerdicts.of(change.before, out)
+            known = {(v.entity, v.action, v.note, v.readings) for v in kept.verdicts if not v.undone}
+            new = [v for v in self.given if (v.entity, v.action, v.note, v.readings) not in known]
+            return list(saved_into(change, replace(self, given=new), format, cases, kept).written)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.ranking['flagged'].sum():,} of {len(self.ranking):,} entities flagged>"
@@ -47,27 +59,53 @@ class ScanResult:
         return in_notebook(render_fleet(self.run))
 
 
+Result = TypeVar("Result", bound=ScanResult)
+
+
 def check_output(format: str, cases: int | None) -> None:
     check_cases(cases)
     if format not in FORMATS:
         raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}")
 
 
-def draft_run(change: Change, run: Run, format: str, cases: int | None) -> None:
-    change.export(f"ranking.{format}", partial(write_frame, run.ranking))
-    change.export("report.html", lambda path: path.write_bytes(render_fleet(run, cases=cases).encode()))
-    add_run(run, change)
+@contextmanager
+def scanning_into(out: Folder | None) -> Iterator[Change | None]:
+    if out is None:
+        yield None
+        return
+    with changing(out) as change:
+        check_ours(change)
+        yield change
 
 
-def saved_into(change: Change, result: ScanResult, format: str, cases: int | None) -> ScanResult:
-    """Commit the result as the start of a new history."""
-    run = result.run
-    draft_run(change, run, format, cases)
-    add_given(Given.now(result.given, change.folder), change)
-    if kept := set_aside(change):
-        run = replace(run, notes=(*run.notes, f"The history that this folder held is kept in {kept}."))
-    change.commit()
-    for name in (f"changes.{kind}" for kind in FORMATS):
-        if kept and (change.folder / name).exists():
-            (change.folder / name).replace(kept / name)
-    return replace(result, run=run, written=tuple(change.folder / name for name in change.exports))
+def draft_results(
+    change: Change, run: Run, format: str, cases: int | None, changes: pl.DataFrame | None = None
+) -> None:
+    if changes is not None:
+        change.export(f"changes.{format}", changes)
+    change.export(f"ranking.{format}", run.ranking)
+    change.export("report.html", render_fleet(run, cases=cases))
+
+
+def saved_into(
+    change: Change,
+    result: ScanResult,
+    format: str,
+    cases: int | None,
+    kept: KeptVerdicts | None = None,
+    returned: Collection[str] = (),
+) -> ScanResult:
+    """Commit the result as the start of a new history. The `returned` entities were cleared before."""
+    draft_results(change, result.run, format, cases)
+    add_run(result.run, change, Findings.of_scan(result.run, returned))
+    (kept or KeptVerdicts.of(change.before, change.folder)).save(change.folder)
+    earlier = set_aside(change, result.run)
+    verdicts.record(change.folder, result.given)
+    placed = change.commit()
+    retire_changes(change.folder, earlier)
+    return committed(result, placed, *([f"The history that this folder held is kept in {earlier}."] if earlier else []))
+
+
+def committed(result: Result, placed: Placed, *notes: Any) -> Result:
+    run = replace(result.run, notes=(*result.run.notes, *placed.notes, *notes)) if placed.notes or notes else result.run
+    return replace(result, run=run, written=placed.paths)

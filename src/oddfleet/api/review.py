@@ -5,14 +5,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from oddfleet.daily.opening import open_run
 from oddfleet.data.files.writing import write_frame
 from oddfleet.data.options import FileOptions
 from oddfleet.review import label_files, visits
 from oddfleet.review.ranker import Ranker
 from oddfleet.review.server import ReviewServer
 from oddfleet.store import verdicts
-from oddfleet.store.folder import State
-from oddfleet.store.runs import load_run
+from oddfleet.store.state import State
 
 Folder = str | os.PathLike[str]
 
@@ -27,7 +27,7 @@ def review(folder: Folder, *, port: int = 0, browser: bool = True) -> ReviewServ
 
 def import_labels(folder: Folder, labels: Any, **reading: Any) -> list[str]:
     """Record labels as verdicts, and return what was done in words. `reading` takes the options of `FileOptions`."""
-    return label_files.import_labels(load_run(folder), Path(folder), labels, FileOptions(**reading))
+    return label_files.import_labels(open_run(folder), Path(folder), labels, FileOptions(**reading))
 
 
 def export_labels(folder: Folder, path: str | os.PathLike[str]) -> int:

@@ -1,19 +1,18 @@
 """A saved model, applied to other entities or other days."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from oddfleet.api.result import ScanResult, check_output, saved_into
-from oddfleet.api.scan import files_of, position_of, settings_of
+from oddfleet.api.result import ScanResult, check_output, saved_into, scanning_into
+from oddfleet.daily.fitting import check_horizon, course_for
+from oddfleet.daily.opening import model_of
+from oddfleet.daily.settings import check_reusable, files_of, position_of, reading_as_before, settings_of
 from oddfleet.data.known.sites import Known
 from oddfleet.data.layout.settled import Layout
-from oddfleet.data.options import FileOptions, ReadOptions, flag
-from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.engines.fleet import sample_from, score_fleet
 from oddfleet.engines.memory import HeldFleet
@@ -21,20 +20,21 @@ from oddfleet.engines.opening import detached, open_fleet
 from oddfleet.engines.survey import Settled
 from oddfleet.errors import InputError
 from oddfleet.features.custom import CustomFeature
-from oddfleet.fleet.baseline.peers import Course
-from oddfleet.fleet.baseline.timeline import FEWEST_STEPS
-from oddfleet.fleet.model import FleetModel, course
 from oddfleet.fleet.ranking import check_order
+from oddfleet.fleet.rehearsal.library import SCHEMES
+from oddfleet.fleet.rehearsal.schemes import Scheme
 from oddfleet.fleet.verdicts import with_taught
 from oddfleet.learning.calibration import check_rate
-from oddfleet.store.folder import Folder, State, changing, read_state
+from oddfleet.parallel import check_process
+from oddfleet.store.disk import Folder
+from oddfleet.store.findings import heading_of
+from oddfleet.store.folder import read_state
 from oddfleet.store.history import known_of, layout_of
-from oddfleet.store.models import SavedModel, load_model
+from oddfleet.store.models import SavedModel
+from oddfleet.store.state import State
 
 FEW = 200
 """Fewer entities than this, and than half of the model's sample, show neither a course nor a cut of their own."""
-OPENING = (*(option.name for option in fields(FileOptions)), "sites", "exempt")
-"""The reading options that may differ from the scan's. It has settled the others."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +45,8 @@ class Model:
     saved: SavedModel
     layout: Layout | None
     known: Known
+    notes: tuple[str, ...] = ()
+    """That it was fitted again, if another version of oddfleet made the folder."""
 
     def score(
         self,
@@ -63,6 +65,7 @@ class Model:
         **reading: Any,
     ) -> ScanResult:
         """Rank these entities with the model as it is. Options left out are those of the scan."""
+        check_process()
         saved, model = self.saved, self.saved.model
         asked = settings_of(since=since and str(since), top=top, sort=sort, fdr=fdr)
         settings = {**saved.settings, **{name: value for name, value in asked.items() if value is not None}}
@@ -72,10 +75,10 @@ class Model:
         check_output(format, cases)
         if out is not None and Path(out).resolve() == self.folder.resolve():
             raise InputError(f"{out}: it holds the model's own scan; give another --out, or use `oddfleet update`")
-        options, layout = reading_as_before(saved, self.layout, reading)
+        options, layout = reading_as_before(saved.settings, self.layout, reading)
         settled = Settled(layout, self.known)
         with (
-            nullcontext() if out is None else changing(out) as change,
+            scanning_into(out) as change,
             open_fleet(data, options, engine, master, settled, change.place if change else None, progress) as fleet,
         ):
             few = len(fleet.entities) < min(FEW, len(model.peers.entities) / 2)
@@ -85,7 +88,7 @@ class Model:
             sample, recent = sample_from(fleet, model.seed), position_of(settings["since"], fleet.calendar, options)
             run = score_fleet(fleet, sample, model, course_for(saved, sample), recent, settings, (), progress)
             run = with_taught(run, saved.taught) if saved.taught else run
-            notes = [f"Scored with the model in {self.folder}, fitted up to {model.calendar.times[-1]}."]
+            notes = [*self.notes, f"Scored with the model in {self.folder}, fitted up to {model.calendar.times[-1]}."]
             if few:
                 # The stored cut, moved as far as another rate moves any cut on this tail.
                 cut = saved.cut + model.tail.scale * float(np.log(saved.settings["fdr"] / settings["fdr"]))
@@ -100,54 +103,32 @@ class Model:
         return f"<Model of {', '.join(self.saved.model.channels)}, from {self.folder}>"
 
 
-def load(folder: Folder, *, features: Sequence[CustomFeature] = ()) -> Model:
-    """The model that a scan saved in its output folder. Custom `features` are never saved: pass them again."""
-    return read_state(folder, lambda state: model_of(state, features))
+def load(folder: Folder, *, features: Sequence[CustomFeature] = (), schemes: Sequence[Scheme] = SCHEMES) -> Model:
+    """The model that a scan saved in its output folder. Custom `features` are never saved: pass them again.
+
+    A model from another version of oddfleet is fitted again from the folder's readings, and then needs the scan's own
+    `schemes` too. The folder stays as it is.
+    """
+
+    def read(state: State) -> Model:
+        check_reusable(folder, heading_of(state)[0])
+        saved, notes = model_of(state, features, schemes)
+        return Model(state.folder, saved, layout_of(state), known_of(state), notes)
+
+    check_process()
+    return read_state(folder, read)
 
 
-def score(folder: Folder, data: Any, *, features: Sequence[CustomFeature] = (), **options: Any) -> ScanResult:
+def score(
+    folder: Folder,
+    data: Any,
+    *,
+    features: Sequence[CustomFeature] = (),
+    schemes: Sequence[Scheme] = SCHEMES,
+    **options: Any,
+) -> ScanResult:
     """Rank other entities, or other days, with a saved model. `options` are those of `Model.score`."""
-    return load(folder, features=features).score(data, **options)
-
-
-def model_of(state: State, features: Sequence[CustomFeature]) -> Model:
-    saved = load_model(state, features)
-    settings = saved.settings
-    if settings.get("detector") or settings.get("classifier") or settings.get("method") == "published":
-        raise InputError(
-            f"{state.folder}: only the default method's model is saved; scan without --detector, --method and "
-            "--classifier to use it again"
-        )
-    return Model(state.folder, saved, layout_of(state), known_of(state))
-
-
-def reading_as_before(
-    saved: SavedModel, layout: Layout | None, reading: dict[str, Any]
-) -> tuple[ReadOptions, Layout | None]:
-    """The scan's ways of opening files, and its layout, but for what `reading` says."""
-    given = {name: value for name, value in reading.items() if value is not None}
-    if layout and (settled := [name for name in given if name not in OPENING]):
-        raise InputError(f"{flag(settled[0])} was settled by the scan; leave it out, or scan again")
-    earlier = {option.name: saved.settings.get(option.name) for option in fields(FileOptions)}
-    options = ReadOptions(**(earlier | given))
-    if layout is None:
-        return options, None
-    written = {name: given[name] for name in ("decimal", "date_order", "date_format", "timezone") if name in given}
-    return options, replace(layout, shape=replace(layout.shape, **written))
-
-
-def check_horizon(model: FleetModel, calendar: Calendar) -> None:
-    timeline = model.observer.plan.timeline
-    if (steps := len(calendar) // timeline.stride) < (fewest := max(FEWEST_STEPS, 2 * timeline.rhythm)):
-        raise InputError(
-            f"too short to score: {steps} steps, and the model needs {fewest}. Give the earlier readings too, or add "
-            "these to them with `oddfleet update`"
-        )
-
-
-def course_for(saved: SavedModel, sample: Panel) -> Course:
-    """A few entities are held against the latest stored course, which updates carry beyond the fit's dates."""
-    return course(replace(saved.model, calendar=saved.calendar, course=saved.course), sample)
+    return load(folder, features=features, schemes=schemes).score(data, **options)
 
 
 def _known_calendar(known: Calendar, own: Calendar) -> Calendar:

@@ -2,42 +2,33 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from oddfleet.api.result import ScanResult, check_output, draft_run
-from oddfleet.api.scan import position_of
-from oddfleet.api.score import Model, check_horizon, course_for, model_of, reading_as_before
-from oddfleet.daily.drift import Drift, Reference, find_drift, why_refit
-from oddfleet.daily.ledger import NEW, RECOVERED, STILL, Before, first_ledger, follow
-from oddfleet.daily.onsets import learn_onsets
-from oddfleet.daily.watch import Look
-from oddfleet.data.files.writing import write_frame
-from oddfleet.data.panel.array import Panel
-from oddfleet.data.panel.calendar import Calendar
-from oddfleet.data.readings import Readings, read_readings
-from oddfleet.engines.disk import StoredFleet
-from oddfleet.engines.fleet import sample_from, score_fleet
-from oddfleet.engines.survey import read_known
+from oddfleet.api.result import ScanResult, check_output, committed, draft_results
+from oddfleet.daily.drift import Drift
+from oddfleet.daily.feed.suspicions import accepted
+from oddfleet.daily.feed.taking import Feed
+from oddfleet.daily.opening import run_in
+from oddfleet.daily.updating import Refitting, Updated, updated
 from oddfleet.errors import InputError
 from oddfleet.features.custom import CustomFeature
-from oddfleet.fleet.model import FleetModel, fit
 from oddfleet.fleet.rehearsal.library import SCHEMES
 from oddfleet.fleet.rehearsal.schemes import Scheme
-from oddfleet.fleet.run import Run
-from oddfleet.store.appending import Added, add_readings
-from oddfleet.store.daily import Daily, add_daily, add_given, daily_of, given_of
-from oddfleet.store.folder import Folder, State, changing
-from oddfleet.store.history import History, at_own_step
-from oddfleet.store.models import SavedModel
-from oddfleet.store.runs import run_of
+from oddfleet.parallel import check_process
+from oddfleet.store.appending import Added
+from oddfleet.store.disk import Folder, writing_to
+from oddfleet.store.earlier import retire_changes
+from oddfleet.store.findings import NEW, RECOVERED, STILL, findings_of
+from oddfleet.store.folder import UNDOABLE, Change, changing, mark_told, read_state
+from oddfleet.store.history import History
+from oddfleet.store.runs import StoredReadings
+from oddfleet.store.state import State
 
 REFITS = ("auto", "always", "never")
-YEAR, FEWEST_STEPS = 365, 36
-"""The default horizon is the longest of the scan's, a year, and this many steps."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -48,6 +39,7 @@ class UpdateResult(ScanResult):
     drift: Drift
     refitted: str | None
     """Why the model was fitted again, if it was."""
+    undone: bool = False
 
     @property
     def newly_flagged(self) -> pl.DataFrame:
@@ -64,128 +56,99 @@ class UpdateResult(ScanResult):
 
 def update(
     folder: Folder,
-    data: Any,
+    data: Any = None,
     *,
     horizon: int | None = None,
     refit: str = "auto",
     format: str | None = None,
     cases: int | None = None,
     repeats: str | None = None,
+    accept: str | Sequence[str] | None = None,
+    dry_run: bool = False,
+    undo: bool = False,
     schemes: Sequence[Scheme] = SCHEMES,
     features: Sequence[CustomFeature] = (),
+    tell: Callable[[UpdateResult], object] = lambda result: None,
     progress: Callable[[str], None] = lambda step: None,
     **reading: Any,
 ) -> UpdateResult:
     """Add readings to the history in a scan's output folder, and rank the latest `horizon` days of it.
 
-    The folder changes all at once or not at all. A scan's own `schemes` and `features` must be passed again.
+    The folder changes all at once or not at all. A feed that does not fit the history raises `SuspectFeedError`, unless
+    `accept` names the cause. `undo`, with no data, takes back the last update. Until `tell` has returned, new flags
+    count as untold, and the next update reports them as new again. A scan's own `schemes` and `features` must be
+    passed again.
     """
+    check_process()
     check_output(format or "csv", cases)
-    if refit not in REFITS or repeats not in (None, "last"):
-        raise InputError(f"--refit must be one of {', '.join(REFITS)}, and --repeats can only be last")
+    if refit not in REFITS or repeats not in (None, "sum", "last"):
+        raise InputError(f"--refit must be one of {', '.join(REFITS)}, and --repeats sum or last")
+    if (data is None) != undo or (undo and dry_run):
+        raise InputError("give either new readings, or --undo alone to take back the last update")
+    feed, refitting = Feed(data, reading, repeats, accepted(accept)), Refitting(refit, schemes, features)
     State.of(folder)  # Refuse a folder that holds no scan before anything is made in it.
+    if dry_run:
+        tell(result := read_state(folder, lambda state: _rehearsed(state, feed, horizon, refitting, progress)))
+        return result
     with changing(folder) as change:
-        state = State.of(folder)
-        stored, history = model_of(state, features), History.load(state)
-        saved, notes = stored.saved, list[str]()
-        daily, ledger = (earlier := daily_of(state)) or _first_daily(run_of(state, features))
-        _check_updatable(stored, history, schemes)
-        progress("Reading")
-        readings = _read(stored, history, data, reading, repeats)
-        notes += readings.notes[1:]
-        history, added, touched = add_readings(history, readings, notes)
-        daily = daily if horizon is None else replace(daily, horizon=_readings_in(horizon, saved.calendar))
-        fleet = StoredFleet(history, _latest(history, daily.horizon), ())
-        times, given = fleet.calendar.times, given_of(state)
-        check_horizon(saved.model, fleet.calendar)
-        since = position_of(saved.settings["since"], fleet.calendar, reading_as_before(saved, None, {})[0])
-        sample, judged = sample_from(fleet, saved.model.seed), given.with_verdicts(folder)
-        scoring = partial(
-            score_fleet, fleet, sample, since=since, settings=saved.settings, judged=judged, progress=progress
-        )
-
-        run = scoring(saved.model, course_for(saved, sample))
-        drift = find_drift(saved.model, daily.reference, _reference(run))
-        due = "it was asked for" if refit == "always" else why_refit(saved.model, times, drift)
-        notes += [str(added), f"Horizon: {times[0]} to {times[-1]}.", *([str(drift)] if drift.detected else [])]
-        if refitted := due if refit != "never" else None:
-            progress("Fitting the model again")
-            del run
-            model = _fit_again(saved, sample, schemes)
-            run = scoring(model, model.course)
-            daily = replace(daily, reference=_reference(run), onsets=None)
-        if due:
-            notes.append(f"Fitted the model again: {due}." if refitted else f"A refit is due: {due}.")
-        if daily.onsets is None:
-            progress("Rehearsing the first weeks of schemes")
-            daily = replace(daily, onsets=learn_onsets(run.model, run.course, sample, schemes))
-
-        look = Look(run, sample, daily.onsets, saved.calendar.times[-1], touched)
-        run, ledger, changes = follow(look, Before(ledger, state.frame("scores"), saved.calendar), judged)
-        run = replace(run, notes=(*notes, *run.notes))
-        progress("Writing")
+        state = change.before or State.of(folder)
         format = format or next((name[8:] for name in state.exports if name.startswith("ranking.")), "csv")
-        change.export(f"changes.{format}", partial(write_frame, changes))
-        change.add_frame("ledger", ledger)
-        if not refitted:
-            change.keep(state, "model")
-        if earlier and daily is earlier[0]:
-            change.keep(state, "daily")
+        if undo:
+            result = _undone(state, change, format, cases)
         else:
-            add_daily(daily, change)
-        add_given(given, change)
-        draft_run(change, run, format, cases)
-        change.commit()
-    written = tuple(change.folder / name for name in change.exports)
-    return UpdateResult(run, given.labels, written, changes=changes, added=added, drift=drift, refitted=refitted)
+            done = updated(state, History.load(state), feed, horizon, refitting, progress)
+            progress("Writing")
+            draft_results(change, done.run, format, cases, done.findings.changes)
+            done.add_to(change)
+            result = committed(_result_of(done), change.commit((state, *state.earlier), untold=True))
+    tell(result)
+    mark_told(change.after or state)
+    return result
 
 
-def _check_updatable(stored: Model, history: History, schemes: Sequence[Scheme]) -> None:
-    if not history.contents.complete or stored.layout is None:
-        raise InputError(
-            f"{stored.folder}: its readings stayed on Spark; use `oddfleet score --engine spark` on the horizon"
+def _rehearsed(
+    state: State, feed: Feed, horizon: int | None, refitting: Refitting, progress: Callable[[str], None]
+) -> UpdateResult:
+    """The new readings go to a temporary folder, which lives as long as the result."""
+    with writing_to("the temporary folder"):
+        scratch = TemporaryDirectory(prefix="oddfleet-")
+        done = updated(
+            state, replace(History.load(state), place=Path(scratch.name)), feed, horizon, refitting, progress
         )
-    names = stored.saved.settings.get("schemes") or [scheme.name for scheme in SCHEMES]
-    if missing := [name for name in names if name not in {scheme.name for scheme in schemes}]:
-        raise InputError(f"{stored.folder}: the scan rehearsed the scheme {missing[0]!r}; pass its `schemes=` again")
+    assert isinstance(done.run.readings_of, StoredReadings)
+    done.run.readings_of.scratch = scratch
+    return _result_of(done)
 
 
-def _read(stored: Model, history: History, data: Any, reading: dict[str, Any], repeats: str | None) -> Readings:
-    options, layout = reading_as_before(stored.saved, stored.layout, reading)
-    assert layout is not None
-    readings = read_readings(data, replace(options, sites=None, exempt=None), at_own_step(layout))
-    everyone = pl.concat([history.index["entity"], readings.frame["entity"].unique().cast(pl.String)]).unique().sort()
-    known = read_known(options, everyone, layout, notes := list(readings.notes))
-    return replace(readings, layout=replace(layout, repeats=repeats or layout.repeats), known=known, notes=tuple(notes))
+def _undone(state: State, change: Change, format: str, cases: int | None) -> UpdateResult:
+    """The readings, the model and the flags go back. Verdicts stay."""
+    if not state.earlier:
+        raise InputError(f"{state.folder}: no update to undo; it keeps the last {UNDOABLE} since the scan")
+    back, last = state.earlier[0], findings_of(state).changes
+    assert last is not None
+    run, changes = run_in(back), findings_of(back).changes
+    for name in back.files:
+        back.path(name)
+    change.parts, change.files = dict(back.parts), dict(back.files)
+    draft_results(change, run, format, cases, changes)
+    placed = change.commit(state.earlier[1:])
+    if changes is None:
+        retire_changes(state.folder, None)
+    end, left = run.calendar.times[-1], len(state.earlier) - 1
+    note = f"Undid the last update: the readings end at {end}, and {left} more can be undone."
+    result = UpdateResult(
+        replace(run, notes=(note,)),
+        changes=last.clear(),
+        added=Added(0, 0, 0, 0),
+        drift=Drift(False, ()),
+        refitted=None,
+        undone=True,
+    )
+    return committed(result, placed)
 
 
-def _first_daily(scan: Run) -> tuple[Daily, pl.DataFrame]:
-    horizon = max(len(scan.calendar), _readings_in(YEAR, scan.calendar), FEWEST_STEPS)
-    return Daily(horizon, _reference(scan), None), first_ledger(scan)
-
-
-def _readings_in(days: int, calendar: Calendar) -> int:
-    if days < 1:
-        raise InputError(f"--horizon is how many days to rank on: give 1 or more, not {days}")
-    return max(1, round(days / calendar.days_per_step))
-
-
-def _latest(history: History, horizon: int) -> Calendar:
-    """The horizon, from its first day with a reading to the last, as a file of its readings would give it."""
-    calendar = history.contents.calendar
-    days = np.flatnonzero(history.contents.filled.reshape(-1, calendar.per_day).any(axis=1))
-    start = days[-1] + 1 - max(1, horizon // calendar.per_day)
-    start = days[days >= start][0] if start > 0 else 0  # A dial's first day has a row, but no reading.
-    return Calendar(calendar.times[start * calendar.per_day : (days[-1] + 1) * calendar.per_day], calendar.seconds)
-
-
-def _reference(run: Run) -> Reference:
-    return Reference.of(run.blind[run.pool], run.features, run.model.seed)
-
-
-def _fit_again(saved: SavedModel, sample: Panel, schemes: Sequence[Scheme]) -> FleetModel:
-    model, settings = saved.model, saved.settings
-    features, group = model.observer.custom, model.peers.column
-    return fit(
-        sample, group=group, direction=settings["direction"], schemes=schemes, features=features, seed=model.seed
+def _result_of(done: Updated) -> UpdateResult:
+    assert done.findings.changes is not None
+    return UpdateResult(
+        done.run, changes=done.findings.changes, added=done.added, drift=done.drift, refitted=done.refitted
     )

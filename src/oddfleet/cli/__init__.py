@@ -12,9 +12,6 @@ import typer
 from oddfleet.cli import commands
 from oddfleet.errors import InputError
 
-BAD_INPUT = 2
-"""An error may carry another `exit_code`: 3 for a busy folder, 4 for one that cannot be written."""
-
 
 def build_app() -> typer.Typer:
     """One command for each module of `commands`: the function that has the module's name."""
@@ -39,4 +36,4 @@ def main() -> None:
         build_app()()
     except InputError as error:
         print(f"oddfleet: {error}", file=sys.stderr)
-        sys.exit(getattr(error, "exit_code", BAD_INPUT))
+        sys.exit(error.exit_code)

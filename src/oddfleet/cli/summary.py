@@ -40,6 +40,9 @@ def show_scan(result: "ScanResult") -> None:
 
 
 def show_update(result: "UpdateResult") -> None:
+    if result.undone:
+        say(*result.notes, f"{result.ranking['flagged'].sum():,} of {len(result.ranking):,} entities are flagged.")
+        return show_end(result)
     count = dict(result.changes["change"].value_counts().rows())
     always, rare = ("newly flagged", "still flagged", "recovered"), ("cleared", "silent", "gone")
     told = [f"{count.get(change, 0):,} {change}" for change in (*always, *filter(count.get, rare))]
@@ -65,7 +68,9 @@ def show_entities(rows: "pl.DataFrame", *extra: str) -> None:
 
 def show_end(result: "ScanResult") -> None:
     say("", "A flag is a lead for an inspection, not a finding of guilt.")
-    say("Wrote " + ", ".join(map(str, result.written)) + ".")
+    say(
+        f"Wrote {', '.join(map(str, result.written))}." if result.written else "This was a dry run: nothing was stored."
+    )
 
 
 def summary_of(result: "ScanResult") -> dict[str, Any]:
@@ -82,7 +87,7 @@ def summary_of(result: "ScanResult") -> dict[str, Any]:
 
 
 def update_summary_of(result: "UpdateResult") -> dict[str, Any]:
-    from oddfleet.daily.ledger import CHANGES
+    from oddfleet.store.findings import CHANGES
 
     changes = {name.replace(" ", "_"): result.changes.filter(change=name).drop("change").to_dicts() for name in CHANGES}
     found = {"added": asdict(result.added), "drift": asdict(result.drift), "refitted": result.refitted}

@@ -7,7 +7,6 @@ was cleared or has ended is no evidence a second time.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -19,6 +18,7 @@ from oddfleet.fleet.model import SAMPLE_CELLS
 from oddfleet.fleet.reasons.status import ACTIVE, STOPPED, missed_since
 from oddfleet.fleet.run import Run
 from oddfleet.fleet.scoring import apply
+from oddfleet.fleet.watched import WatchedRun
 
 ONSET_BAR, ONSET_HOLD = 14.7, 10.5
 """The evidence of a fresh scheme that raises a flag at an `fdr` of 0.1, and that keeps it."""
@@ -33,19 +33,6 @@ On a horizon shorter than the second figure, too many honest entities stay above
 SILENT_DAYS, RARELY_SILENT = 14, 0.03
 """So does a silence of this length, if no more than this share of the fleet has had one within the horizon."""
 _DESCRIPTION = ("reason", "start", "end", "ongoing", "expected", "observed", "shortfall")
-
-
-@dataclass(frozen=True)
-class WatchedRun(Run):
-    """A run in daily use, where the rule of this module takes the place of the cut."""
-
-    flags: tuple[str, ...] = ()
-
-    @cached_property
-    def ranking(self) -> pl.DataFrame:
-        cleared = {entity for entity, label in self.labels.items() if not label}
-        flags = pl.Series([entity for entity in self.flags if entity not in cleared], dtype=pl.String)
-        return super().ranking.with_columns(flagged=pl.col("entity").is_in(flags.implode()))
 
 
 @dataclass(frozen=True)

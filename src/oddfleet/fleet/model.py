@@ -27,6 +27,8 @@ from oddfleet.hashing import id_keys, mix, stable_sample
 from oddfleet.learning.calibration import Tail
 from oddfleet.parallel import map_chunks
 
+RECIPE = 2
+"""Raise it whenever a saved model would score or mean something else under new code. Folders are then refitted."""
 SAMPLE_SIZE = 2500
 SAMPLE_CELLS = 20_000_000
 """The sample and the copies are also bounded in readings, for fleets with very long histories."""
@@ -69,6 +71,7 @@ class FleetModel:
     direction: int
     seed: int
     notes: tuple[str, ...]
+    recipe: int = RECIPE
 
 
 def sample_of(panel: Panel, seed: int = 0) -> Panel:

@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from oddfleet.daily.opening import open_run
 from oddfleet.errors import InputError
 from oddfleet.fleet.run import Run
 from oddfleet.fleet.verdicts import with_verdicts
 from oddfleet.report.fleet.sample import Sample
 from oddfleet.store.daily import standing_labels
-from oddfleet.store.folder import State
-from oddfleet.store.runs import load_run
+from oddfleet.store.state import State
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Scan:
     @property
     def name(self) -> str:
         """Changes whenever a scan or update replaces the run."""
-        return self.state.parts["run.json"]
+        return self.state.revision
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Ranker:
         self._worker.shutdown(cancel_futures=True)
 
     def _loaded(self, state: State) -> Ranked:
-        run = load_run(self.folder)
+        run = open_run(self.folder)
         return Ranked(Scan(state, run), run, dict(run.labels))
 
     def _refresh(self) -> None:

@@ -9,7 +9,6 @@ import polars as pl
 from oddfleet.data.cells.times import to_ticks
 from oddfleet.data.files import limits
 from oddfleet.data.known.sites import Known, join_attributes
-from oddfleet.data.layout.ids import match_ids
 from oddfleet.data.layout.settled import ENTITY
 from oddfleet.data.notes import counted, naming, quoted
 from oddfleet.data.panel.array import Panel
@@ -18,8 +17,8 @@ from oddfleet.data.panel.span import calendar_between, first_slot
 from oddfleet.data.readings import Readings, to_panel
 from oddfleet.errors import InputError
 from oddfleet.fleet.reasons.status import last_true
-from oddfleet.store.folder import checking
-from oddfleet.store.history import History, Shard, filled_in, keeps_rows, shard_size, write_block, write_rows
+from oddfleet.store.history import OPENING, History, Shard, filled_in, keeps_rows, shard_size, write_block, write_rows
+from oddfleet.store.state import checking
 
 BLOCK_STEPS = 32
 """New days join a shard's last block until it has this many, so that an update rewrites little."""
@@ -42,16 +41,28 @@ class Added:
         return told + (f" {counted(self.entities, 'entity')} joined." if self.entities else "")
 
 
-def add_readings(history: History, readings: Readings, notes: list[str]) -> tuple[History, Added, pl.DataFrame]:
-    """The longer history, whose new files lie beside the old; what changed; and each changed `entity`, `since` when."""
+@dataclass(frozen=True)
+class Appended:
+    history: History
+    """The longer history, whose new files lie beside the old."""
+    added: Added
+    touched: pl.DataFrame
+    """Each `entity` with new or changed readings, and `since` when."""
+    unfinished: bool = False
+    """Whether the last step has only its first hours' sales so far."""
+
+
+def add_readings(history: History, readings: Readings) -> Appended:
     size, step = len(history.index), readings.layout.step
-    readings = _with_known_ids(readings, history.index["entity"], notes)
+    slots = pl.Series(_SLOT, step.slots(to_ticks(readings.frame["time"])))
+    readings = replace(readings, frame=readings.frame.with_columns(slots))
     with naming(readings.name):
-        readings = replace(readings, frame=_without_strays(readings, history.contents.calendar, size, notes))
         history = _widened(history, readings)
     contents, index = history.contents, history.index
     shards, filled, last = list(contents.shards), contents.filled.copy(), index["last"].to_numpy().copy()
     known_until, touched, counts = last.max(), np.full(len(index), -1), np.zeros(3, int)
+    openings = [f"{OPENING}{at}" for at in range(len(contents.channels)) if any(readings.layout.cumulative)]
+    opening = np.array([index[name] if name in index else np.full(len(index), np.nan) for name in openings]).T
     frame = readings.frame.join(index.select("entity", pl.col("shard").alias(_SHARD)), on="entity")
     for (at,), rows in frame.partition_by(_SHARD, as_dict=True, include_key=False).items():
         panel, shard = _panel_of(history, shards[at], replace(readings, frame=rows))
@@ -63,54 +74,17 @@ def add_readings(history: History, readings: Readings, notes: list[str]) -> tupl
         if readings.layout.lines and readings.layout.repeats != "last":
             _check_whole_steps(panel, before, changed & had, readings.name)
         counts += [kind.sum() for kind in (changed & ~had & (steps > known_until), changed & ~had, changed & had)]
+        if panel.opening is not None:
+            opening[places] = panel.opening
         filled[steps] |= reported.any(axis=0)
         last[places] = np.maximum(last[places], np.where(reported.any(axis=1), steps[last_true(reported)], -1))
         touched[places] = np.where(changed.any(axis=1), steps[changed.argmax(axis=1)], -1)
     contents, (new, fresh, corrected) = replace(contents, shards=tuple(shards), filled=filled), counts.tolist()
-    history = replace(history, contents=contents, index=index.with_columns(last=last))
+    history = replace(
+        history, contents=contents, index=index.with_columns(last=last, **dict(zip(openings, opening.T, strict=True)))
+    )
     since = index.select("entity", since=contents.calendar.times[touched]).filter(touched >= 0)
-    return history, Added(new, fresh - new, corrected, len(index) - size), since
-
-
-def _with_known_ids(readings: Readings, known: pl.Series, notes: list[str]) -> Readings:
-    """An id that a spreadsheet has respelled is no new entity, unless the stored spelling reports beside it."""
-    frame, attributes = readings.frame.cast({"entity": pl.String}), readings.attributes
-    ids = frame["entity"].unique().sort()
-    spellings = {}
-    if len(unknown := ids.filter(~ids.is_in(known.implode()))):
-        places = match_ids(unknown, known)[0]
-        given, stored = unknown.filter(places >= 0), known.gather(places[places >= 0])
-        alone = stored.is_unique() & ~stored.is_in(ids.implode())
-        if spellings := dict(zip(given.filter(alone), stored.filter(alone), strict=True)):
-            example = " is ".join(map(quoted, next(iter(spellings.items()))))
-            notes.append(f"Matched {counted(len(spellings), 'id')} despite letter case or leading zeros: {example}.")
-    respelled = pl.col("entity").cast(pl.String).replace(spellings)
-    attributes = attributes.with_columns(respelled) if attributes.width else attributes
-    return replace(readings, frame=frame.with_columns(respelled), attributes=attributes)
-
-
-def _without_strays(readings: Readings, stored: Calendar, entities: int, notes: list[str]) -> pl.DataFrame:
-    """The rows with readings, and their slots. One mistyped date must not move the horizon past the whole fleet."""
-    step, frame = readings.layout.step, readings.frame
-    frame = frame.filter(pl.any_horizontal(pl.col(readings.layout.channels).is_not_null()))
-    frame = frame.with_columns(pl.Series(_SLOT, step.slots(to_ticks(frame["time"]))))
-    first, slots = first_slot(stored, step), frame[_SLOT].to_numpy()
-    for side in (1, -1):
-        edge = first + len(stored) - 1 if side > 0 else first
-        beyond = np.unique(np.maximum(side * (np.append(slots, edge) - edge), 0))
-        for at in np.flatnonzero(np.diff(beyond) > 3 * stored.per_day):
-            stray = side * (slots - edge) > beyond[at]
-            example = frame.filter(stray)["time"][0]
-            if frame.filter(stray)["entity"].n_unique() <= max(1, entities // 100) < entities / 3:
-                notes.append(f"Left out {counted(int(stray.sum()), 'row')} far from the history, such as at {example}.")
-                frame, slots = frame.filter(~stray), slots[~stray]
-                break
-            if beyond[at + 1] - beyond[at] > min(len(stored), 180 * stored.per_day):
-                raise InputError(
-                    f"{example} is far from the history, which runs from {stored.times[0]} to {stored.times[-1]}; "
-                    "mend the dates, add the readings in between, or scan again"
-                )
-    return frame
+    return Appended(history, Added(new, fresh - new, corrected, len(index) - size), since)
 
 
 def _widened(history: History, readings: Readings) -> History:
@@ -134,7 +108,9 @@ def _widened(history: History, readings: Readings) -> History:
     joined = joined.with_columns(row=place % room, last=-1, shard=len(shards) - 1 + place // room)
     shards += [Shard()] * max(0, (taken + len(joined) - 1) // room)
     moved = index.with_columns(last=pl.when(pl.col("last") >= 0).then(pl.col("last") + earlier).otherwise(-1))
-    index = pl.concat([moved, joined.select(index.columns).cast(index.schema)]).sort("entity")
+    index = pl.concat([moved, joined.cast({name: index.schema[name] for name in joined.columns})], how="diagonal").sort(
+        "entity"
+    )
     known = filled_in(readings.known, history.known)
     contents = replace(contents, calendar=calendar, filled=filled, shards=tuple(shards))
     attributes = _attributes(history, readings, index["entity"], known)

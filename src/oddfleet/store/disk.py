@@ -22,6 +22,9 @@ def fresh_name(name: str) -> str:
 
 
 def is_fresh_name(name: str) -> bool:
+    """Also for what a file writer calls such a file until it is whole."""
+    if name.startswith(".") and name.endswith(".part"):
+        name = name[1:].rsplit(".", 2)[0]
     return name == _sealed(Path(name).stem[:-12], Path(name).suffix)
 
 

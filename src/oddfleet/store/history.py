@@ -5,9 +5,10 @@ join. New readings rewrite only the blocks that they touch.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,13 +20,19 @@ from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.data.panel.span import first_slot
 from oddfleet.fleet.reasons.status import last_true
-from oddfleet.store.codec import Arrays, decode, encode
-from oddfleet.store.folder import SAVED, Change, State, checking, fresh_name
+from oddfleet.store.codec import Tables
+from oddfleet.store.disk import fresh_name
+from oddfleet.store.folder import Change
+from oddfleet.store.state import SAVED, State, checking
 
 SHARD_CELLS = 8_000_000
 """Readings in a shard: 64 MB as a panel."""
 ROW_GROUP = 50_000
 """Rows that Parquet decodes together, and so the cost of fetching one entity."""
+OPENING = "opening "
+_BLOCK = ("file", "entities", "start", "stop")
+_KNOWN_PARTS = {"exempt": "events", "exemptions": "events"}
+"""The part that holds a field of `Known`, where it is not the field's name."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,29 @@ class Contents:
     complete: bool = True
     """False if only some entities' readings were kept, as after a scan on Spark."""
 
+    def stored(self) -> tuple[dict[str, Any], Tables]:
+        """The schema of formats 1 and 2."""
+        shards = [
+            {"rows": shard.rows, "blocks": [{name: getattr(block, name) for name in _BLOCK} for block in shard.blocks]}
+            for shard in self.shards
+        ]
+        stored = {
+            "channels": self.channels, "additive": [bool(adds) for adds in self.additive], "layout": self.layout,
+            "calendar": {"times": {"array": "times"}, "seconds": self.calendar.seconds}, "filled": {"array": "filled"},
+            "shards": shards, "complete": self.complete,
+        }  # fmt: skip
+        return stored, {"times": self.calendar.times, "filled": self.filled}
+
+    @classmethod
+    def of(cls, stored: dict[str, Any], tables: Tables) -> "Contents":
+        shards = tuple(
+            Shard(tuple(Block(*(block[name] for name in _BLOCK)) for block in shard["blocks"]), shard["rows"])
+            for shard in stored["shards"]
+        )
+        calendar = Calendar(tables[stored["calendar"]["times"]["array"]], stored["calendar"]["seconds"])
+        channels, additive, filled = tuple(stored["channels"]), tuple(stored["additive"]), stored["filled"]["array"]
+        return cls(channels, additive, calendar, tables[filled], shards, stored["layout"], stored["complete"])
+
 
 @dataclass(frozen=True)
 class Written:
@@ -72,7 +102,8 @@ class History:
     place: Path
     contents: Contents
     index: pl.DataFrame
-    """entity, shard, row (in its shard) and last (the step of its last reading); sorted by entity."""
+    """entity, shard, row (in its shard) and last (the step of its last reading); sorted by entity. With running totals,
+    also each channel's first reading, as "opening 0" and so on."""
     attributes: pl.DataFrame
     """A row for each row of the index, or no columns."""
     known: Known = field(default_factory=Known)
@@ -92,9 +123,8 @@ class History:
 
     @classmethod
     def load(cls, state: State) -> "History":
-        stored, arrays = state.document("history")
         with checking(state.part("history.json")):
-            contents = decode(stored, Contents, arrays)
+            contents = Contents.of(*state.document("history"))
         attributes = state.frame("attributes") if state.has("attributes") else pl.DataFrame()
         return cls(state.folder / SAVED, contents, state.frame("entities"), attributes, known_of(state), state)
 
@@ -102,12 +132,14 @@ class History:
         entries: Mapping[str, list[int]] = self.state.files if self.state else {}
         for shard in self.contents.shards:
             for name in filter(None, (shard.rows, *(block.file for block in shard.blocks))):
-                with checking(self.place / name):
-                    (self.place / name).stat()
-                change.adopt(self.place / name, entries.get(name))
-        arrays: Arrays = {}
-        change.add_document("history", encode(self.contents, Contents, arrays), arrays)
-        for part, frame in {"entities": self.index, "attributes": self.attributes, **vars(self.known)}.items():
+                with checking(
+                    path := (self.state.folder / SAVED if self.state and name in entries else self.place) / name
+                ):
+                    path.stat()
+                change.adopt(path, entries.get(name))
+        change.add_document("history", *self.contents.stored())
+        known = {_KNOWN_PARTS.get(name, name): frame for name, frame in vars(self.known).items()}
+        for part, frame in {"entities": self.index, "attributes": self.attributes, **known}.items():
             if frame is not None and frame.width:
                 change.add_frame(part, frame)
 
@@ -132,7 +164,13 @@ class History:
             step = self.layout.step
             starts = step.starts(first_slot(calendar, step) + np.arange(len(calendar) + 1))
             exempt = exempt_mask(ids, starts, self.known.events)
-        return Panel(ids.to_numpy(), contents.channels, calendar, values, contents.additive, attributes, exempt)
+        opening = None
+        if self.layout and any(self.layout.cumulative):
+            first = self.index.select(pl.col(f"^{OPENING}.*$").gather(places))
+            opening = first.to_numpy() if first.width else np.full(values.shape[:2], np.nan)
+        return Panel(
+            ids.to_numpy(), contents.channels, calendar, values, contents.additive, attributes, exempt, opening=opening
+        )
 
     def fill(self, values: np.ndarray, places: np.ndarray, shard: Shard, rows: np.ndarray, first: int) -> None:
         """Copy some rows of a shard into `values[places]`, which begins at the calendar's step `first`."""
@@ -156,7 +194,7 @@ class History:
 
 
 def known_of(state: State) -> Known:
-    return Known(*(state.frame(part) if state.has(part) else None for part in ("sites", "events")))
+    return Known(*(state.frame_if_any(_KNOWN_PARTS.get(table.name, table.name)) for table in fields(Known)))
 
 
 def layout_of(state: State) -> Layout | None:
@@ -191,6 +229,8 @@ def write_shard(panel: Panel, place: Path, rows: pl.DataFrame | None = None) -> 
     index = pl.DataFrame({"entity": pl.Series(panel.entities, dtype=pl.String)}).with_columns(
         row=pl.int_range(pl.len(), dtype=pl.Int32), last=pl.Series(last_true(reported), dtype=pl.Int32)
     )
+    if panel.opening is not None:
+        index = index.with_columns(pl.Series(f"{OPENING}{at}", first) for at, first in enumerate(panel.opening.T))
     shard = Shard((write_block(panel, 0, place),), None if rows is None else write_rows(rows, place))
     return Written(shard, index, panel.attributes, reported.any(axis=0))
 
@@ -205,7 +245,7 @@ def write_block(panel: Panel, start: int, place: Path) -> Block:
     }
     name = fresh_name("readings.parquet")
     pl.DataFrame(columns).write_parquet(place / name, compression="lz4", statistics=False, row_group_size=ROW_GROUP)
-    return Block(name, len(panel), start, start + steps)
+    return Block(name, len(panel), int(start), int(start + steps))
 
 
 def write_rows(rows: pl.DataFrame, place: Path) -> str:

@@ -1,32 +1,41 @@
-"""The saved model: all that is needed to score other entities, as JSON and plain arrays."""
+"""The saved model, and all else that only its own recipe understands.
 
-from collections.abc import Mapping, Sequence
+None of it is worth a migration: what no longer fits the code is `OutdatedError`, and is fitted again from the readings.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
-from oddfleet import __version__
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.errors import InputError
 from oddfleet.features.custom import CustomFeature
 from oddfleet.fleet.baseline.peers import Course
-from oddfleet.fleet.model import FleetModel
+from oddfleet.fleet.model import RECIPE, FleetModel
 from oddfleet.fleet.run import Run
 from oddfleet.fleet.scoring import apply
 from oddfleet.learning.verdicts import Taught
-from oddfleet.store.codec import Arrays, decode, encode, field_kinds
-from oddfleet.store.folder import Change, State, checking
+from oddfleet.store.codec import Tables, decode, encode, field_kinds
+from oddfleet.store.findings import heading_of
+from oddfleet.store.folder import Change
+from oddfleet.store.state import State
 
-_LATEST = ("course", "calendar", "taught", "cut", "blind_cut", "settings")
-LEARNT = ("model", *_LATEST)
-"""The fields of a run that hold for other data too. All but the model change with each update."""
+Fitted = TypeVar("Fitted")
+
+
+class OutdatedError(InputError):
+    """The folder's model was made by another recipe. The rest of the folder holds."""
 
 
 @dataclass(frozen=True)
 class SavedModel:
+    """The fields of a run that hold for other data too. All but the model change with each update."""
+
     model: FleetModel
     course: Course
     """The peers' course on `calendar`, the latest horizon."""
@@ -36,45 +45,72 @@ class SavedModel:
     blind_cut: float | None
     settings: Mapping[str, Any]
 
+    @classmethod
+    def of(cls, run: Run) -> "SavedModel":
+        return cls(**{name: getattr(run, name) for name in field_kinds(cls)})
 
-def save_model(run: Run, change: Change) -> None:
+
+_LATEST = [name for name in field_kinds(SavedModel) if name not in ("model", "calendar", "settings")]
+
+
+def add_model(run: Run, change: Change) -> None:
     """A model that the change has kept is not written again."""
     if "model.json" not in change.parts:
-        stored, arrays = _encoded(run, ["model"])
+        stored, tables = encoded(run, ["model"])
         change.add_document(
-            "model", {"written_by": __version__, "features": _feature_names(run.model), **stored}, arrays
+            "model", {"recipe": run.model.recipe, "measures": _measure_names(run.model), **stored}, tables
         )
-    change.add_document("latest", *_encoded(run, _LATEST))
-
-
-def _encoded(run: Run, names: Sequence[str]) -> tuple[dict[str, Any], Arrays]:
-    arrays: Arrays = {}
-    return {name: encode(getattr(run, name), field_kinds(Run)[name], arrays) for name in names}, arrays
+    change.add_document("latest", *encoded(run, _LATEST))
 
 
 def load_model(state: State, features: Sequence[CustomFeature] | None) -> SavedModel:
     """`features` are the scan's custom features. With None they are left blank, which serves all but scoring."""
-    (stored, arrays), (latest, latest_arrays) = state.document("model"), state.document("latest")
+    (stored, tables), (latest, latest_tables) = state.document("model"), state.document("latest")
+    settings, _, calendar, _ = heading_of(state)
     given = {feature.name: feature.function for feature in features or ()}
-
-    def function(name: str) -> Any:
-        if features is not None and name not in given:
-            raise InputError(f"{state.folder}: the model uses the custom feature {name!r}; pass it in `features=`")
-        return given.get(name, _blank)
-
-    with checking(state.part("model.json")):
-        saved = SavedModel(
-            decode(stored["model"], FleetModel, arrays, function),
-            **{name: decode(latest[name], field_kinds(Run)[name], latest_arrays) for name in _LATEST},
-        )
-        if stored["features"] != _feature_names(saved.model):
-            raise InputError(
-                f"{state.folder}: saved by oddfleet {stored['written_by']}, with other features; scan again"
-            )
-        _check_course(saved.model, saved.model.course, saved.model.calendar)
-        _check_course(saved.model, saved.course, saved.calendar)
+    if features is not None and (missing := [name for name in settings["features"] if name not in given]):
+        raise InputError(f"{state.folder}: the model uses the custom feature {missing[0]!r}; pass it in `features=`")
+    with outdating(state):
+        if stored.get("recipe") != RECIPE:
+            raise ValueError("its recipe differs")
+        model = decode(stored["model"], FleetModel, tables, lambda name: given.get(name, _blank))
+        learnt = {name: decode(latest[name], field_kinds(Run)[name], latest_tables) for name in _LATEST}
+        saved = SavedModel(model, calendar=calendar, settings=settings, **learnt)
+        if stored["measures"] != _measure_names(model):
+            raise ValueError("its measures differ")
+        _check_course(model, model.course, model.calendar)
+        _check_course(model, saved.course, saved.calendar)
         _try_scoring(saved)
     return saved
+
+
+def add_fitted(part: str, value: Any, change: Change) -> None:
+    """Store a frozen dataclass that was fitted beside the model."""
+    tables: Tables = {}
+    change.add_document(part, encode(value, type(value), tables), tables)
+
+
+def load_fitted(state: State, part: str, kind: type[Fitted]) -> Fitted:
+    stored, tables = state.document(part)
+    with outdating(state):
+        return decode(stored, kind, tables)
+
+
+def encoded(run: Run, names: Sequence[str]) -> tuple[dict[str, Any], Tables]:
+    tables: Tables = {}
+    own: type = type(run)
+    return {name: encode(getattr(run, name), field_kinds(own)[name], tables) for name in names}, tables
+
+
+@contextmanager
+def outdating(state: State) -> Iterator[None]:
+    """The files' checksums are right by now, so whatever fails was written by other code."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise OutdatedError(f"{state.folder}: another version of oddfleet made its model ({error})") from error
 
 
 def _check_course(model: FleetModel, course: Course, calendar: Calendar) -> None:
@@ -107,7 +143,7 @@ def _try_scoring(saved: SavedModel) -> None:
         raise ValueError("it gives no scores")
 
 
-def _feature_names(model: FleetModel) -> list[str]:
+def _measure_names(model: FleetModel) -> list[str]:
     return [column.name for column in model.observer.columns]
 
 

@@ -1,23 +1,26 @@
-"""A whole run in an output folder: the model, every entity's score, the features and the readings."""
+"""A whole run in an output folder: its findings, its readings, its model, and the features that the model gave."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from oddfleet.daily.watch import WatchedRun
 from oddfleet.data.known.sites import Known
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.errors import InputError
 from oddfleet.features.custom import CustomFeature
 from oddfleet.fleet.run import Run
-from oddfleet.store.codec import Arrays, decode, encode, field_kinds
-from oddfleet.store.folder import Change, Folder, State, checking, read_state
+from oddfleet.fleet.watched import WatchedRun
+from oddfleet.store.codec import decode, field_kinds
+from oddfleet.store.disk import Folder
+from oddfleet.store.findings import Findings, add_findings, heading_of
+from oddfleet.store.folder import Change, read_state
 from oddfleet.store.history import History, write_shard
-from oddfleet.store.models import LEARNT, load_model, save_model
+from oddfleet.store.models import SavedModel, add_model, encoded, load_model, outdating
+from oddfleet.store.state import State
 
-_APART = (*LEARNT, "blind", "readings_of")
+_APART = (*field_kinds(SavedModel), "notes", "readings_of")
 
 
 @runtime_checkable
@@ -49,13 +52,12 @@ class StoredReadings:
         return self.history
 
 
-def add_run(run: Run, change: Change) -> None:
-    save_model(run, change)
-    arrays: Arrays = {}
+def add_run(run: Run, change: Change, findings: Findings | None = None) -> None:
+    """Without `findings`, they are those of a scan."""
+    add_findings(findings or Findings.of_scan(run), change)
+    add_model(run, change)
     own: type = type(run)
-    kinds = {name: kind for name, kind in field_kinds(own).items() if name not in _APART}
-    change.add_document("run", {name: encode(getattr(run, name), kind, arrays) for name, kind in kinds.items()}, arrays)
-    change.add_frame("scores", run.blind)
+    change.add_document("run", *encoded(run, [name for name in field_kinds(own) if name not in _APART]))
     if isinstance(run.readings_of, Storable):
         run.readings_of.stored(change.place).save(change)
     else:
@@ -64,17 +66,17 @@ def add_run(run: Run, change: Change) -> None:
 
 
 def load_run(folder: Folder, features: Sequence[CustomFeature] | None = None) -> Run:
-    """The run as it was saved. Custom `features` are needed only to score anew."""
+    """The run as it was saved, or `OutdatedError`. Custom `features` are needed only to score anew."""
     return read_state(folder, lambda state: run_of(state, features))
 
 
 def run_of(state: State, features: Sequence[CustomFeature] | None = None) -> Run:
-    saved, (stored, arrays) = load_model(state, features), state.document("run")
-    with checking(state.part("run.json")):
+    saved, (stored, tables) = load_model(state, features), state.document("run")
+    notes, readings = heading_of(state)[1], StoredReadings(History.load(state), saved.calendar)
+    with outdating(state):
         kind = WatchedRun if "flags" in stored else Run
-        found = {name: decode(value, field_kinds(kind)[name], arrays) for name, value in stored.items()}
-        readings = StoredReadings(History.load(state), saved.calendar)
-        run = kind(**vars(saved), **found, blind=state.frame("scores"), readings_of=readings)
+        found = {name: decode(value, field_kinds(kind)[name], tables) for name, value in stored.items()}
+        run = kind(**vars(saved), **found, notes=notes, readings_of=readings)
         if len(run.scores) != len(run.blind) or run.features.shape != (len(run.pool), len(run.model.observer.columns)):
             raise ValueError("its arrays do not fit each other")
     return run

@@ -1,14 +1,19 @@
 """`oddfleet update`."""
 
-from typing import Annotated, Any, Literal
+import sys
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from oddfleet.cli.printing import progress
-from oddfleet.cli.ranking_options import Cases, Exempt, Files, Json, Scanned, Sites
+from oddfleet.cli.ranking_options import Cases, Exempt, Json, Scanned, Sites
 from oddfleet.cli.reading import with_options
 from oddfleet.cli.summary import print_json, show_update, update_summary_of
 from oddfleet.data.options import FileOptions
+
+if TYPE_CHECKING:
+    from oddfleet.api.update import UpdateResult
 
 NEW_FLAGS = 10
 
@@ -16,14 +21,23 @@ NEW_FLAGS = 10
 @with_options(FileOptions)
 def update(
     folder: Scanned,
-    files: Files,
+    files: Annotated[
+        list[str] | None, typer.Argument(help="The new readings: files, folders, or - for standard input.")
+    ] = None,
     horizon: Annotated[int | None, typer.Option(help="The days to rank on, from now on; at first a year.")] = None,
     refit: Annotated[Literal["auto", "always", "never"], typer.Option(help="When to fit the model again.")] = "auto",
     format: Annotated[
         Literal["csv", "xlsx", "parquet", "json"] | None, typer.Option(help="The format; the last one if left out.")
     ] = None,
     cases: Cases = None,
-    repeats: Annotated[Literal["last"] | None, typer.Option(help="Let receipt lines replace a stored step.")] = None,
+    repeats: Annotated[
+        Literal["sum", "last"] | None, typer.Option(help="Whether doubtful sales add to a stored step, or replace it.")
+    ] = None,
+    accept: Annotated[
+        list[str] | None, typer.Option(help="Store a feed despite its ids, dates, columns, units or rewrites.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change, and store nothing.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back the last update; up to seven in a row.")] = False,
     sites: Sites = None,
     exempt: Exempt = None,
     json: Json = False,
@@ -33,14 +47,17 @@ def update(
     """Add readings to a scan's folder, rank again, and say who is newly flagged, still flagged or recovered."""
     from oddfleet.api.update import update as update_fleet
 
-    with progress() as step:
+    with ExitStack() as working:
+
+        def tell(result: "UpdateResult") -> None:
+            working.close()
+            print_json(update_summary_of(result)) if json else show_update(result)
+            sys.stdout.flush()
+
         result = update_fleet(
-            folder, files, horizon=horizon, refit=refit, format=format, cases=cases, repeats=repeats, sites=sites,
-            exempt=exempt, progress=step, **reading,
+            folder, files or None, horizon=horizon, refit=refit, format=format, cases=cases, repeats=repeats,
+            accept=accept, dry_run=dry_run, undo=undo, sites=sites, exempt=exempt, tell=tell,
+            progress=working.enter_context(progress()), **reading,
         )  # fmt: skip
-    if json:
-        print_json(update_summary_of(result))
-    else:
-        show_update(result)
     if fail_on_new and len(result.newly_flagged):
         raise typer.Exit(NEW_FLAGS)

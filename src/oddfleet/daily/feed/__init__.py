@@ -1,0 +1,1 @@
+"""An update's readings, held against the history before any is stored."""
