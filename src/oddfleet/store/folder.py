@@ -20,7 +20,7 @@ from oddfleet.errors import BusyError, InputError
 from oddfleet.store import results
 from oddfleet.store.codec import Tables
 from oddfleet.store.disk import Folder, flush, fresh_name, is_fresh_name, link_or_copy, writing_to
-from oddfleet.store.state import SAVED, STATE, State, entry_of, has_state
+from oddfleet.store.state import SAVED, STATE, State, entry_of
 
 LOCK = "lock"
 COMMAND = "scan"
@@ -132,6 +132,7 @@ def changing(folder: Folder) -> Iterator[Change]:
     """Hold the folder for one writer. Unless it calls `commit`, the old state stands."""
     lock = Path(folder) / SAVED / LOCK
     made = [path for path in (lock, *lock.parents) if not path.exists()]
+    change = None
     try:
         with writing_to(folder), _locked(lock):
             change = Change(Path(folder))
@@ -150,7 +151,7 @@ def changing(folder: Folder) -> Iterator[Change]:
         made = []
         raise
     finally:
-        if not has_state(folder):
+        if not (change and (change.before or change.after)):
             with suppress(OSError):
                 for path in filter(Path.exists, made):
                     path.unlink() if path == lock else path.rmdir()
