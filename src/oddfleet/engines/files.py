@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from oddfleet.data.files.sources import Source, _file_names
+from oddfleet.data.files.sources import Source, file_names
 from oddfleet.data.notes import first_line, naming
 from oddfleet.data.options import ReadOptions
 from oddfleet.data.readings import read_readings
@@ -41,7 +41,7 @@ class LargeFiles:
         given = data if isinstance(data, list | tuple) else [data]
         if not given or not all(isinstance(item, str | os.PathLike) for item in given):
             return None
-        paths = [os.path.abspath(name) for item in given for name in _file_names(os.fspath(item))]
+        paths = [os.path.abspath(name) for item in given for name in file_names(os.fspath(item))]
         with suppress(OSError, pl.exceptions.PolarsError, UnicodeError):
             if not all(map(os.path.isfile, paths)):
                 return None

@@ -1,62 +1,83 @@
-"""Text files as a grid of text cells."""
+"""Text files as tables of text cells: at once, quickly where they are regular, or a block at a time."""
 
-import csv
 import math
-import re
-from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from io import StringIO
+from itertools import chain, pairwise
 
 import polars as pl
 
 from oddfleet.data.cells import words
 from oddfleet.data.cells.numbers import PLAIN_WHOLE, shows_point
 from oddfleet.data.files import limits
-from oddfleet.data.files.grid import Cells, to_cells
+from oddfleet.data.files.dialect import (
+    HEAD_BYTES,
+    SEPARATORS,
+    Dialect,
+    find_dialect,
+    find_separator,
+    head_of,
+    quoted_by_the_book,
+    split,
+    whole_records,
+)
+from oddfleet.data.files.encoding import decoded, to_utf8
+from oddfleet.data.files.grid import Cells, numbered, to_cells
 from oddfleet.data.files.header import HEAD_ROWS, find_header
 from oddfleet.data.files.sources import Source
-from oddfleet.data.notes import quoted
 from oddfleet.data.options import FileOptions
-from oddfleet.errors import InputError
 
-HEAD_BYTES = 1 << 21
+__all__ = ["read_blocks", "read_delimited", "read_large", "split_again", "to_utf8"]
+
 LARGE_BYTES = 1 << 23
 
 _PADDED = "\x1fpadded"
 _YEAR_1000 = -354_285
-_SEPARATORS = "\t;|,"
-_ONE_COLUMN = r"[^\W\d][^,;|\t\n]*(?:\n-?\d+(?:,\d+)?)+\n*"
-_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
-_ENCODINGS = (*_UNICODE, "cp1251", "cp1252", "gb18030", "cp932", "cp949")
-
-
-def to_utf8(content: bytes, given: str | None) -> tuple[bytes, list[str]]:
-    import chardet
-
-    whole = len(content) + 1  # The first accent may come late.
-    encoding = (
-        given or chardet.detect(content, max_bytes=whole, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
-    )
-    if encoding is None:
-        raise InputError("not a table: give CSV, Excel, Parquet or JSON, or name its --encoding")
-    notes = [] if given or encoding in _UNICODE else [f"Read the text as {encoding}; --encoding overrides that."]
-    try:
-        return content.decode(encoding).removeprefix("\ufeff").encode(), notes
-    except LookupError as error:
-        raise InputError(f"--encoding {quoted(encoding)} is unknown; use a name such as utf-8 or cp1252") from error
-    except UnicodeError as error:
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(f"line {line:,} is not {encoding} text; give the file's --encoding") from error
 
 
 def read_delimited(content: bytes, options: FileOptions) -> Cells:
     """Read UTF-8 text."""
-    if b"\r" in content:
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    head = _head(content)
-    separator = options.separator or _find_separator(head)
-    return to_cells(_split(content, head, separator), options, separator)
+    content = _with_newlines(content)
+    separator = options.separator or find_separator(head_of(content))
+    grid = split(content, separator)
+    return _below_header(grid, _lines_of(grid, content, 1), Dialect(separator, find_header(grid, options)))
+
+
+def read_blocks(
+    chunks: Iterable[bytes], options: FileOptions, dialect: Dialect | None = None, ends: bool = True
+) -> Iterator[Cells]:
+    """Read a file from chunks of whole lines. With a `dialect` they begin below its header; `ends` if they end it."""
+    rest, line = b"", 1
+    for (text, encoding), following in pairwise(chain(decoded(chunks, options.encoding), [None])):  # type: ignore[misc]
+        rest, starts = _with_newlines(rest + text), dialect is None
+        dialect = dialect or find_dialect(head_of(rest), options)
+        end = whole_records(rest, dialect.separator) if following else len(rest)
+        end = end if len(rest) - end <= limits.CELL_BYTES else len(rest)  # A quote that is never closed.
+        block, rest = rest[:end], rest[end:]
+        if block:
+            grid = dialect.rows(block)
+            header = replace(dialect.header, names=grid.columns)
+            own = Dialect(dialect.separator, header if starts else replace(header, first_row=0, notes=()))
+            cells = _below_header(grid, _lines_of(grid, block, line), own, ends and not following)
+            yield cells.encoded(encoding, options)
+            line += block.count(b"\n")
+
+
+def _with_newlines(content: bytes) -> bytes:
+    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
+
+
+def _lines_of(grid: pl.DataFrame, content: bytes, first: int) -> pl.Series:
+    """The line on which each row starts. A quoted cell may take several."""
+    if grid.height >= content.count(b"\n") + (not content.endswith(b"\n")):
+        return numbered(grid.height, first)
+    inner = grid.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))).to_series()
+    return numbered(grid.height, first) + inner.cum_sum() - inner
+
+
+def _below_header(grid: pl.DataFrame, lines: pl.Series, dialect: Dialect, ends: bool = True) -> Cells:
+    return to_cells(grid, dialect.header, lines, dialect.separator, ends)
 
 
 def split_again(cells: Cells, options: FileOptions) -> Cells:
@@ -64,39 +85,41 @@ def split_again(cells: Cells, options: FileOptions) -> Cells:
     if cells.frame.dtypes != [pl.String] or options.separator:
         return cells
     lines = cells.frame.to_series()
-    marks = [mark for mark in _SEPARATORS if lines.name.count(mark) > 1]
+    marks = [mark for mark in SEPARATORS if lines.name.count(mark) > 1]
     if not any(lines.head(HEAD_ROWS).str.contains(mark, literal=True).all() for mark in marks):
         return cells
-    split = read_delimited(f"{lines.name}\n{lines.str.join(chr(10)).item()}".encode(), replace(options, header=None))
-    return replace(split, notes=(*cells.notes, *split.notes))
+    again = read_delimited(f"{lines.name}\n{lines.str.join(chr(10)).item()}".encode(), replace(options, header=None))
+    own = (
+        None
+        if cells.lines is None or again.lines is None
+        else cells.lines.gather(again.lines.clip(2, len(lines) + 1) - 2)
+    )
+    return replace(again, notes=(*cells.notes, *again.notes), lines=own)
 
 
 def read_large(source: Source, options: FileOptions) -> Cells | None:
     """The quick way for a large, regular UTF-8 file, or None: straight from disk, with plain columns typed at once."""
-    if source.size < LARGE_BYTES or options.encoding or options.header is not None:
+    if source.size < LARGE_BYTES or options.header is not None:
         return None
     with suppress(pl.exceptions.PolarsError, UnicodeError):
         start = source.read(HEAD_BYTES + 1)
         if b"\0" in start or start.count(b"\r") != start.count(b"\r\n") + start.endswith(b"\r") or b"\n" not in start:
             return None
-        head = _head(start[: start.rindex(b"\n") + 1].removeprefix(b"\xef\xbb\xbf"))
-        separator = options.separator or _find_separator(head)
-        top = _split(head.encode(), head, separator)
-        header = find_header(top, options)
-        if header.first_row != 1 or header.notes or top.width > 1000 or not _quoted_by_the_book(start, separator):
+        start = start[: start.rindex(b"\n") + 1].removeprefix(b"\xef\xbb\xbf")
+        dialect = find_dialect(head := head_of(start), options)
+        regular = dialect.first_row == 1 and not dialect.notes and quoted_by_the_book(start, dialect.separator)
+        if not regular or len(dialect.names) > 1000:
             return None
+        lines = sum(chunk.count(b"\n") + (not chunk.endswith(b"\n")) for chunk in source.chunks(HEAD_BYTES))
+        limits.check_rectangle(lines, len(dialect.names), source.size)
         ids = str(getattr(options, "id", None) or "").lower()
-        if top.width > 50:
-            with source.open() as file:
-                lines = sum(block.count(b"\n") for block in iter(lambda: file.read(HEAD_BYTES), b""))
-            limits.check_rectangle(lines, top.width, source.size)
         kinds = {
-            name: pl.String if name.lower() in ids else _plain_type(cells[1:].drop_nulls().alias(name), options)
-            for name, cells in zip(header.names, top, strict=True)
+            cells.name: pl.String if cells.name.lower() in ids else _plain_type(cells[1:].drop_nulls(), options)
+            for cells in dialect.rows(head)
         }
-        rows = _read_typed(source, separator, kinds)
-        if rows is not None and all(_as_written(column) for column in rows):
-            return to_cells(rows, options, separator, header)
+        rows = _read_typed(source, dialect.separator, kinds)
+        if rows is not None and rows.height == lines - 1 and all(_as_written(column) for column in rows):
+            return to_cells(rows, replace(dialect.header, first_row=0), numbered(rows.height, 2), dialect.separator)
     return None
 
 
@@ -135,78 +158,3 @@ def _as_written(column: pl.Series) -> bool:
     if column.dtype == pl.Float64:
         return math.isfinite(column.sum())
     return True
-
-
-def _head(content: bytes) -> str:
-    lines = content[:HEAD_BYTES].split(b"\n", HEAD_ROWS)
-    whole = lines if len(content) <= HEAD_BYTES and len(lines) <= HEAD_ROWS else lines[:-1]
-    if not whole:
-        limits.check_columns(max(lines[0].count(mark.encode()) for mark in _SEPARATORS))
-        raise InputError(f"the first line is longer than the limit of {HEAD_BYTES >> 20} MB; check that it is a table")
-    return b"\n".join(whole).decode()
-
-
-def _widths(head: str, separator: str) -> list[int]:
-    unquoted = re.sub(r'"[^"]*"', "x", head)
-    return [line.count(separator) + 1 for line in unquoted.split("\n") if line.strip()]
-
-
-def _find_separator(head: str) -> str:
-    """The mark that splits most lines into the same number of cells. Commas come last: they are also in numbers."""
-    if stated := re.match(r'"?sep=([ -~\t])"?\r?\n', head, re.IGNORECASE):
-        return stated[1]
-    agreeing = {}
-    for separator in _SEPARATORS:
-        widths = _widths(head, separator)
-        usual = Counter(width for width in widths if width > 1).most_common(1)
-        # Rows may stop short, as where a spreadsheet leaves out the empty cells at their ends.
-        split = sum(width > 1 for width in widths)
-        agreeing[separator] = (usual[0][1] + split) / 2 if usual and (split > len(widths) / 3 or widths[0] > 1) else 0
-    best = max(agreeing.values())
-    if not best or re.fullmatch(_ONE_COLUMN, head):
-        spaced = set(_widths(head, " "))
-        numeric = re.search(r"^\S+(?: \S+)* -?[\d.]+$", head.rstrip().rpartition("\n")[2][-200:])
-        return " " if numeric and len(spaced) == 1 and min(spaced) > 2 else "\t"
-    return next(separator for separator in _SEPARATORS if agreeing[separator] >= 0.8 * best)
-
-
-def _split(content: bytes, head: str, separator: str) -> pl.DataFrame:
-    width = max(_widths(head, separator), default=1)
-    limits.check_rectangle(content.count(b"\n"), width, len(content))
-    if _quoted_by_the_book(content, separator):
-        with suppress(pl.exceptions.PolarsError):
-            schema = {str(place): pl.String for place in range(width)}
-            padding = (separator * (width - 1) + " \n").encode()  # polars takes the width from the first line.
-            return pl.read_csv(padding + content, separator=separator, has_header=False, schema=schema)[1:]
-    return _split_slowly(content.decode(), separator)
-
-
-def _quoted_by_the_book(content: bytes, separator: str) -> bool:
-    """polars is fast, but takes any quote for the edge of a cell; people also type them for inches."""
-    head = content if len(content) <= HEAD_BYTES else content[:HEAD_BYTES].rpartition(b"\n")[0]
-    edge = re.escape(separator).encode() + rb"\r\n"
-    return b'"' not in head or b'"' not in re.sub(rb'(?<![^%b])(?:"[^"]*+")++(?![^%b])' % (edge, edge), b"", head)
-
-
-def _split_slowly(text: str, separator: str) -> pl.DataFrame:
-    for strict in (True, False):
-        reader = csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
-        rows: list[list[str]] = []
-        try:
-            for row in reader:
-                if not strict and any("\n" in cell for cell in row):
-                    raise csv.Error
-                rows.append(row)
-            break
-        except csv.Error as error:
-            if not strict:
-                raise InputError(
-                    f"row {len(rows) + 1:,} has a quote that is never closed, or a cell past the limit of "
-                    f"{limits.CELL_BYTES:,} bytes; mend that row"
-                ) from error
-    width = max(map(len, rows), default=1)
-    limits.check_rectangle(len(rows), width, len(text))
-    return pl.DataFrame(
-        {str(place): [row[place] or None if place < len(row) else None for row in rows] for place in range(width)},
-        schema={str(place): pl.String for place in range(width)},
-    )

@@ -1,7 +1,7 @@
 """The table inside a grid of text: the rows below its header, without blanks and totals."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -19,10 +19,9 @@ from oddfleet.data.files.header import (
     WORD,
     Header,
     cell_kinds,
-    find_header,
     shown_row,
 )
-from oddfleet.data.notes import counted
+from oddfleet.data.notes import Note, noted
 from oddfleet.data.options import FileOptions
 from oddfleet.errors import InputError
 
@@ -32,27 +31,42 @@ class Cells:
     """A table before typing: columns from text files are still text."""
 
     frame: pl.DataFrame
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     separator: str | None = None
     written: bool = False
     """Was it typed or saved as text, so that the types of its cells say nothing?"""
+    lines: pl.Series | None = None
+    """Each row's line in its text file, or row in its sheet."""
+    encoding: str | None = None
+    """Of text that was not Unicode."""
+
+    def encoded(self, encoding: str | None, options: FileOptions) -> "Cells":
+        guess = noted("encoding", "Read the text as {encoding}; --encoding overrides that.", encoding=encoding)
+        notes = (guess, *self.notes) if encoding and not options.encoding else self.notes
+        return replace(self, notes=notes, encoding=encoding)
 
 
-def to_cells(grid: pl.DataFrame, options: FileOptions, separator: str | None, header: Header | None = None) -> Cells:
-    """With a `header`, the grid is only the rows below it."""
+def numbered(rows: int, first: int = 1) -> pl.Series:
+    return pl.int_range(first, first + rows, dtype=pl.UInt32, eager=True)
+
+
+def to_cells(
+    grid: pl.DataFrame, header: Header, lines: pl.Series, separator: str | None = None, ends: bool = True
+) -> Cells:
+    """`lines` numbers the grid's rows. Only a grid that `ends` its file can close with totals."""
     _check_cell_sizes(grid)
-    if header is None:
-        header = find_header(grid, options)
-        grid = grid[header.first_row :]
-        grid.columns = header.names
-    notes = list(header.notes)
+    grid, lines, notes = grid[header.first_row :], lines[header.first_row :], list(header.notes)
+    grid.columns = header.names
     unnamed = [grid[name] for name in header.names if UNNAMED.fullmatch(name)]
     if separator and header.named_width:
-        _check_overflow(grid, header, separator)
+        _check_overflow(grid, header, lines, separator)
     grid = grid.drop(column.name for column in unnamed if _blank(column).all())
-    if grid.width:
-        grid = _without_footer(_without_gaps(grid, notes), notes)
-    return Cells(grid, tuple(notes), separator, written=True)
+    if grid.width and len(gaps := _gaps(grid, lines, notes)):
+        kept = pl.repeat(True, grid.height, eager=True).scatter(gaps, False)
+        grid, lines = grid.filter(kept), lines.filter(kept)
+    if grid.width and ends:
+        grid = _without_footer(grid, notes)
+    return Cells(grid, tuple(notes), separator, written=True, lines=lines[: grid.height])
 
 
 def _blank(column: pl.Series) -> pl.Series:
@@ -67,19 +81,19 @@ def _check_cell_sizes(grid: pl.DataFrame) -> None:
             raise InputError(f"column {number} has a cell past the limit of {limits.CELL_BYTES:,} bytes; shorten it")
 
 
-def _check_overflow(grid: pl.DataFrame, header: Header, separator: str) -> None:
+def _check_overflow(grid: pl.DataFrame, header: Header, lines: pl.Series, separator: str) -> None:
     """A number beyond the last named column was pushed there by a separator inside a cell."""
     for column in grid[:, header.named_width :]:
         pushed = column.cast(pl.String).str.strip_chars().str.contains(f"{NUMERIC}|{TIMELY}").arg_true()
         if len(pushed):
             raise InputError(
-                f"row {header.first_row + pushed[0] + 1:,} ({shown_row(grid.row(pushed[0]))}) has more cells than the "
+                f"row {lines[pushed[0]]:,} ({shown_row(grid.row(pushed[0]))}) has more cells than the "
                 f"header has names; put quotes around cells that hold {separator!r}, or name every column"
             )
 
 
-def _without_gaps(grid: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    """Drop empty rows, and the header where it comes again in exports pasted together."""
+def _gaps(grid: pl.DataFrame, lines: pl.Series, notes: list[Note]) -> pl.Series:
+    """The empty rows, and the header where it comes again in exports pasted together."""
     fullest = sorted(grid[:, :LOOKED_AT], key=lambda column: (column.null_count(), column.dtype == pl.String))
     empty = _blank(fullest[0]).arg_true()
     for column in grid if len(empty) else ():
@@ -94,22 +108,21 @@ def _without_gaps(grid: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
         if len(named) > 1:
             again = (named[-1] == named[-1].name).arg_true()
             again = again.filter(named[-2].gather(again).str.strip_chars(" \ufeff") == named[-2].name)
-    if len(empty):
-        notes.append(f"Skipped {counted(len(empty), 'empty row')}, such as row {empty[0] + 1:,} below the header.")
-    if len(again):
-        notes.append(f"Skipped {counted(len(again), 'repeated header')}, such as row {again[0] + 1:,} below the first.")
-    if not len(empty) + len(again):
-        return grid
-    return grid.filter(pl.repeat(True, grid.height, eager=True).scatter(pl.concat([empty, again]).sort(), False))
+    for kind, rows in (("empty row", empty), ("repeated header", again)):
+        if len(rows):
+            wording = f"Skipped {{count:#{kind}}}, such as row {{line:,}}."
+            notes.append(noted(kind, wording, count=len(rows), line=lines[rows[0]]))
+    return pl.concat([empty, again]).sort()
 
 
-def _without_footer(grid: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+def _without_footer(grid: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
     dropped: list[tuple[object, ...]] = []
     while grid.height > 2 and len(dropped) < 10 and _is_footer(grid[:, :LOOKED_AT]):
         dropped.append(grid.row(-1))
         grid = grid[:-1]
     if dropped:
-        notes.append(f"Skipped {counted(len(dropped), 'row')} of totals or remarks, such as {shown_row(dropped[-1])}.")
+        wording = "Skipped {count:#row} of totals or remarks, such as {example}."
+        notes.append(noted("footer", wording, count=len(dropped), example=shown_row(dropped[-1])))
     return grid
 
 

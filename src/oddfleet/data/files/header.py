@@ -10,7 +10,7 @@ import polars as pl
 from oddfleet.data.cells import words
 from oddfleet.data.cells.dates import possible_dates
 from oddfleet.data.cells.text import NO_VALUE, tidied
-from oddfleet.data.notes import counted, quoted
+from oddfleet.data.notes import Note, noted, quoted
 from oddfleet.data.options import FileOptions
 from oddfleet.errors import InputError
 
@@ -32,7 +32,7 @@ LOOKED_AT = 60
 class Header:
     names: list[str]
     first_row: int
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     named_width: int = 0
 
 
@@ -48,13 +48,13 @@ def find_header(grid: pl.DataFrame, options: FileOptions) -> Header:
     if place > 0 and sum(map(bool, rows[place - 1])) > 1:
         names = _with_row_above(names, rows[place - 1])
     skipped = [row for number, row in enumerate(rows[:first]) if number != place and any(row)]
-    notes = (
-        [f"Skipped {counted(len(skipped), 'row')} of titles or units, such as {shown_row(skipped[0])}."]
-        if skipped
-        else []
-    )
+    notes = []
+    if skipped:
+        wording = "Skipped {count:#row} of titles or units, such as {example}."
+        notes.append(noted("titles", wording, count=len(skipped), example=shown_row(skipped[0])))
     if place < 0 and given is None:
-        notes.append("No row names the columns, so they are 'column 1' and so on; --header overrides that.")
+        wording = "No row names the columns, so they are 'column 1' and so on; --header overrides that."
+        notes.append(noted("headless", wording))
     named_width = max((number for number, name in enumerate(names, 1) if name), default=0)
     return Header(distinct_names(names), first, tuple(notes), named_width)
 

@@ -3,15 +3,18 @@
 import glob
 import gzip
 import os
+import re
 import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
 from pathlib import Path, PurePath
 from typing import IO
+from urllib.parse import unquote
 
+from oddfleet.data.files.databases.addresses import public_name
 from oddfleet.data.files.limits import check_unpacked
 from oddfleet.data.notes import first_line, naming
 from oddfleet.errors import InputError
@@ -20,6 +23,7 @@ SUFFIXES = (
     *(".csv", ".tsv", ".tab", ".txt", ".gz", ".zip", ".parquet", ".pq", ".json", ".jsonl", ".ndjson"),
     *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
 )
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
 
@@ -27,6 +31,14 @@ _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 class Source:
     name: str
     content: Path | bytes
+    within: str = ""
+    """The folder that was given, if the file lies in one."""
+
+    @property
+    def folder_columns(self) -> dict[str, str | None]:
+        """Spark and its like keep a column in the names of folders: `date=2024-01-31/part-0.parquet`."""
+        pairs = re.findall(r"([^/\\=]+)=([^/\\]*)[/\\]", self.name.removeprefix(self.within))
+        return {unquote(name): None if value == _NO_VALUE else unquote(value) for name, value in pairs}
 
     @property
     def size(self) -> int:
@@ -47,9 +59,15 @@ class Source:
         with self.open() as file:
             return file.read(size)
 
+    def chunks(self, size: int) -> Iterator[bytes]:
+        """Whole lines, about `size` bytes at a time."""
+        with self.open() as file:
+            while chunk := file.read(size):
+                yield chunk + file.readline()
+
 
 def find_sources(given: str | os.PathLike[str]) -> Iterator[Source]:
-    for name in _file_names(os.fspath(given)):
+    for name in file_names(os.fspath(given)):
         with naming("standard input" if name == "-" else name):
             try:
                 if name == "-":
@@ -60,23 +78,35 @@ def find_sources(given: str | os.PathLike[str]) -> Iterator[Source]:
             except (OSError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
                 cause = getattr(error, "strerror", None) or first_line(error)
                 raise InputError(f"cannot be read ({cause}); check the file, or export it again") from error
-        yield from unpacked
+        yield from (replace(source, within=_given_part(given)) for source in unpacked)
 
 
-def _file_names(given: str) -> list[str]:
+def _given_part(given: str | os.PathLike[str]) -> str:
+    """The start of its files' names that a path or a pattern spells out."""
+    path = os.path.expanduser(given)
+    return (
+        str(Path(path))
+        if os.path.isdir(path)
+        else path
+        if os.path.exists(path)
+        else re.sub(r"[^/\\]*[*?[].*", "", path)
+    )
+
+
+def file_names(given: str) -> list[str]:
     given = os.path.expanduser(given)
     if os.path.isdir(given):
-        names = [str(path) for path in Path(given).rglob("*") if _is_data(path.relative_to(given)) and path.is_file()]
+        names = [str(path) for path in Path(given).rglob("*") if is_data(path.relative_to(given)) and path.is_file()]
         if not names:
             raise InputError(f"{given}: the folder has no CSV, Excel, Parquet or JSON file; name the files")
     elif given == "-" or os.path.exists(given):
         names = [given]
     elif not (names := [name for name in glob.glob(given, recursive=True) if os.path.isfile(name)]):
-        raise InputError(f"{given}: no such file; check the path")
+        raise InputError(f"{public_name(given)}: no such file; check the path")
     return sorted(names)
 
 
-def _is_data(path: PurePath) -> bool:
+def is_data(path: PurePath) -> bool:
     """Not a read-me, a hidden file, or what Excel, macOS and Spark leave beside the data."""
     hidden = any(part.startswith((".", "~$", "__MACOSX", "_temporary", "_delta_log")) for part in path.parts)
     return path.suffix.lower() in SUFFIXES and not hidden and path.stem.lower() not in ("readme", "license")
@@ -96,7 +126,7 @@ def _unpacked(source: Source) -> list[Source]:
         check_unpacked(sum(member.file_size for member in archive.infolist()), source.size)
         if _WORKBOOK_PARTS & set(archive.namelist()):
             return [source]
-        members = sorted(name for name in archive.namelist() if _is_data(PurePath(name)))
+        members = sorted(name for name in archive.namelist() if is_data(PurePath(name)))
         if not members:
             raise InputError("the archive has no CSV, Excel, Parquet or JSON file; unpack it and name the files")
         files = []

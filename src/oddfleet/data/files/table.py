@@ -2,25 +2,28 @@
 
 import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
 
 from oddfleet.data.cells.columns import typed_columns
 from oddfleet.data.cells.numbers import parse_numbers
-from oddfleet.data.cells.text import as_text
-from oddfleet.data.cells.times import MOMENT, parse_times
-from oddfleet.data.cells.words import folded
-from oddfleet.data.files import limits
-from oddfleet.data.files.delimited import read_delimited, read_large, split_again, to_utf8
-from oddfleet.data.files.grid import Cells
-from oddfleet.data.files.records import read_frame, read_json, read_parquet
+from oddfleet.data.cells.times import parse_times
+from oddfleet.data.files import nem12, parquet
+from oddfleet.data.files.databases.addresses import Address, is_database, public_name
+from oddfleet.data.files.databases.queries import read_query
+from oddfleet.data.files.delimited import read_delimited, read_large, split_again
+from oddfleet.data.files.encoding import to_utf8
+from oddfleet.data.files.frames import read_frame
+from oddfleet.data.files.grid import Cells, numbered
+from oddfleet.data.files.records import read_json
 from oddfleet.data.files.sources import Source, find_sources
+from oddfleet.data.files.stacking import aligned, notes_of_files
 from oddfleet.data.files.workbook import read_workbook
 from oddfleet.data.layout.timecolumns import find_time_column, find_time_columns, times_of
-from oddfleet.data.notes import counted, listed, naming
+from oddfleet.data.notes import naming, worded
 from oddfleet.data.options import FileOptions
 from oddfleet.errors import InputError
 
@@ -34,6 +37,11 @@ __all__ = [
     "read_table",
     "times_of",
 ]
+
+_JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
+_JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
+_WORKBOOK = re.compile(rb"PK\x03\x04|\xd0\xcf\x11\xe0")
+_NO_TABLE = re.compile(rb"%PDF|\x1f\x8b|\x89PNG|\xff\xd8\xff|(?i:\s*<(?:\?xml|!doc|html|table))")
 
 
 @dataclass(frozen=True)
@@ -49,10 +57,25 @@ class Table:
     separator: str | None = None
     written: bool = False
     """Was it saved as text or in a sheet, rather than with a type for each column?"""
+    encoding: str | None = None
+    """Of the text that was not Unicode."""
+    lines: tuple[tuple[str, pl.Series | int], ...] = field(default=(), repr=False)
+    """The full name of each file or sheet, and the line of each of its rows, or just their number."""
+
+    def origins(self) -> pl.DataFrame:
+        """The `file` and the `line` of each row. A line is a sheet's row, and elsewhere a row's number from 1."""
+        return pl.concat(
+            pl.DataFrame({"line": numbered(lines) if isinstance(lines, int) else lines}).select(
+                pl.lit(name).alias("file"), pl.col("line").cast(pl.Int64)
+            )
+            for name, lines in self.lines or [(self.name, self.frame.height)]
+        )
 
 
 @dataclass(frozen=True)
-class _Part:
+class Part:
+    """A file, a sheet, a query's result or a dataframe."""
+
     name: str
     stem: str
     cells: Cells
@@ -69,125 +92,110 @@ def read_table(data: Any, options: FileOptions | None = None) -> Table:
 
 def read_cells(data: Any, options: FileOptions | None = None, *, allow_empty: bool = False) -> Table:
     """As `read_table`, but text is still text, so that ids are as they were written."""
+    if isinstance(data, Table):
+        return data
     options = options or FileOptions()
-    several = isinstance(data, list | tuple) and all(_is_path(item) or hasattr(item, "columns") for item in data)
-    parts = [part for item in (data if several else [data]) for part in _read_parts(item, options)]
+    parts = [part for item in inputs_of(data) for part in _read_parts(item, options)]
     if not parts:
         raise InputError("no input was given; name a file, a folder or a table")
-    filled = [part for part in parts if part.cells.frame.height] or parts[:1]
-    name = parts[0].name
-    if len(parts) > 1:
-        name = os.fspath(data) if _is_path(data) else f"{name} and {len(parts) - 1:,} more"
-    first = filled[0].cells
-    if first.frame.is_empty() and not allow_empty:
-        raise InputError(f"{name}: it is empty, with no rows of data; export it again")
-    sizes = tuple((part.stem, part.cells.frame.height) for part in filled)
-    if len(parts) == 1:
-        return Table(first.frame, first.notes, name, sizes if parts[0].stem else (), first.separator, first.written)
-    frame, notes = _stack(filled)
-    if empty := [part.name for part in parts if not part.cells.frame.height]:
-        notes.append(f"Skipped {counted(len(empty), 'empty file')}: {listed(empty, 3)}.")
-    return Table(frame, tuple(notes), name, sizes, first.separator, any(part.cells.written for part in filled))
+    table = stacked(parts, name_of(data, [part.name for part in parts]))
+    if table.frame.is_empty() and not allow_empty:
+        raise InputError(f"{table.name}: it is empty, with no rows of data; export it again")
+    return table
 
 
-def _is_path(data: Any) -> bool:
+def inputs_of(data: Any) -> Sequence[Any]:
+    several = isinstance(data, list | tuple) and all(is_path(item) or hasattr(item, "columns") for item in data)
+    return data if several else [data]
+
+
+def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
-def _read_parts(data: Any, options: FileOptions) -> Iterator[_Part]:
-    if not _is_path(data):
+def name_of(data: Any, files: Sequence[str]) -> str:
+    if len(files) == 1:
+        return files[0]
+    return public_name(data) if is_path(data) else f"{files[0]} and {len(files) - 1:,} more"
+
+
+def stacked(parts: Sequence[Part], name: str) -> Table:
+    filled = [part for part in parts if part.cells.frame.height] or parts[:1]
+    cells = [part.cells for part in filled]
+    frame, notes = cells[0].frame, notes_of_files([(p.name, p.cells.notes, p.cells.frame.height) for p in parts])
+    if len(filled) > 1:
+        frames, missing = aligned([part.name for part in filled], [own.frame.lazy() for own in cells])
+        frame, notes = pl.concat(pl.collect_all(frames)), notes + missing
+    return Table(
+        frame,
+        worded(notes),
+        name,
+        tuple((part.stem, part.cells.frame.height) for part in filled) if len(parts) > 1 or parts[0].stem else (),
+        cells[0].separator,
+        any(own.written for own in cells),
+        next((own.encoding for own in cells if own.encoding), None),
+        tuple((p.name, p.cells.frame.height if p.cells.lines is None else p.cells.lines) for p in filled),
+    )
+
+
+def joined(given: Any, batches: Iterable[Cells]) -> Part:
+    """A query's batches as one part."""
+    name, cells = Address.of(given).name, list(batches)
+    frames = aligned([name] * len(cells), [own.frame.lazy() for own in cells])[0]
+    return Part(name, "", replace(cells[0], frame=pl.concat(pl.collect_all(frames), rechunk=True)))
+
+
+def is_delimited(source: Source) -> bool:
+    start = source.read(64).removeprefix(b"\xef\xbb\xbf")
+    other = any(kind.match(start) for kind in (_JSON, _WORKBOOK, _NO_TABLE, nem12.START))
+    return not (other or start.startswith(parquet.MAGIC) or source.name.lower().endswith(_JSON_ENDINGS))
+
+
+def read_source(source: Source, options: FileOptions) -> Iterator[Part]:
+    with naming(source.name):
+        sheets = _read_sheets(source, options)
+    for sheet, cells in sheets.items():
+        if len(sheets) > 1:
+            yield Part(f"{source.name} [{sheet}]", sheet, cells)
+        else:
+            added = folder_columns(source, cells.frame.columns) if cells.frame.height else []
+            yield Part(source.name, source.stem, replace(cells, frame=cells.frame.with_columns(added)))
+
+
+def folder_columns(source: Source, own: Sequence[str]) -> list[pl.Expr]:
+    return [pl.lit(value, pl.String).alias(name) for name, value in source.folder_columns.items() if name not in own]
+
+
+def _read_parts(data: Any, options: FileOptions) -> Iterator[Part]:
+    if is_database(data):
+        yield joined(data, read_query(data, options))
+    elif is_path(data):
+        for source in find_sources(data):
+            yield from read_source(source, options)
+    else:
         with naming("the table"):
             cells = read_frame(data)
-        yield _Part("the table", "", cells)
-        return
-    for source in find_sources(data):
-        with naming(source.name):
-            sheets = _read_source(source, options)
-        for sheet, cells in sheets.items():
-            if len(sheets) > 1:
-                yield _Part(f"{source.name} [{sheet}]", sheet, cells)
-            else:
-                yield _Part(
-                    source.name, source.stem, _with_folder_columns(cells, source.name.removeprefix(os.fspath(data)))
-                )
+        yield Part("the table", "", cells)
 
 
-def _read_source(source: Source, options: FileOptions) -> dict[str, Cells]:
+def _read_sheets(source: Source, options: FileOptions) -> dict[str, Cells]:
     """The content decides the format: exports often carry the wrong ending."""
     start = source.read(64)
-    if start.startswith(b"PAR1"):
-        return {"": read_parquet(source)}
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if start.startswith(parquet.MAGIC):
+        return {"": parquet.read_parquet(source, options)}
+    if _WORKBOOK.match(start):
         return {sheet: split_again(cells, options) for sheet, cells in read_workbook(source, options).items()}
-    if start.startswith((b"%PDF", b"\x1f\x8b", b"\x89PNG", b"\xff\xd8\xff")) or re.match(
-        rb"(?i)\s*<(?:\?xml|!doc|html|table)", start
-    ):
+    if _NO_TABLE.match(start):
         raise InputError("not a table that can be read; save it as CSV, xlsx, Parquet or JSON Lines")
-    json_start = rb'\s*(?:\[\s*)?\{\s*"'
-    if not re.match(json_start, start) and (cells := read_large(source, options)):
+    if is_delimited(source) and (cells := read_large(source, options)):
         return {"": cells}
-    content, notes = to_utf8(source.read(), options.encoding)
+    content, encoding = to_utf8(source.read(), options.encoding)
     if not content or content.isspace():
-        return {"": Cells(pl.DataFrame())}
-    is_json = re.match(json_start, content) or source.name.lower().endswith((".json", ".jsonl", ".ndjson"))
-    cells = read_json(content) if is_json else split_again(read_delimited(content, options), options)
-    return {"": replace(cells, notes=(*notes, *cells.notes))}
-
-
-def _with_folder_columns(cells: Cells, below: str) -> Cells:
-    """Spark and its like keep a column in the names of folders: `date=2024-01-31/part-0.parquet`."""
-    pairs = re.findall(r"(\w+)=([^/\\]*)[/\\]", below)
-    added = [pl.lit(value).alias(name) for name, value in pairs if name not in cells.frame.columns]
-    return replace(cells, frame=cells.frame.with_columns(added)) if added and cells.frame.height else cells
-
-
-def _stack(parts: list[_Part]) -> tuple[pl.DataFrame, list[str]]:
-    """One table from several, matching columns by name whatever their case and order."""
-    spelling: dict[str, str] = {}
-    frames, notes = [], [f"Read {counted(len(parts), 'file')}."]
-    for part in parts:
-        frame = part.cells.frame
-        renamed = [spelling.setdefault(folded(name), name) for name in frame.columns]
-        frames.append(
-            frame.rename(dict(zip(frame.columns, renamed, strict=True))) if len(set(renamed)) == frame.width else frame
-        )
-    limits.check_columns(len(spelling))
-    # Columns named after dates may differ from file to file.
-    worded = [{name for name in frame.columns if not re.search(r"\d\d", name)} for frame in frames]
-    widest = max(range(len(parts)), key=lambda place: len(worded[place]))
-    lacking = [place for place, names in enumerate(worded) if names != worded[widest]]
-    for place in lacking:
-        if not worded[place] < worded[widest] or not worded[place]:
-            raise InputError(
-                f"{parts[place].name}: its columns ({listed(frames[place].columns)}) are not those of "
-                f"{parts[widest].name} ({listed(frames[widest].columns)}); give only files of one kind"
-            )
-    if lacking:
-        absent = sorted(worded[widest] - worded[lacking[0]])
-        notes.append(
-            f"Columns are missing from {counted(len(lacking), 'file')}: {parts[lacking[0]].name} has no "
-            f"{listed(absent)}."
-        )
-    noted = [f"{part.name}: {note}" for part in parts for note in part.cells.notes]
-    notes += noted if len(noted) <= 4 else [*noted[:3], f"There are {len(noted) - 3:,} more such notes on other files."]
-    return pl.concat(_with_common_types(frames), how="diagonal_relaxed"), notes
-
-
-def _with_common_types(frames: list[pl.DataFrame]) -> list[pl.DataFrame]:
-    types: dict[str, set[pl.DataType]] = {}
-    for frame in frames:
-        for name, dtype in frame.schema.items():
-            types.setdefault(name, set()).update([dtype] if dtype != pl.Null else [])
-    mixed = {name: kinds for name, kinds in types.items() if len(kinds) > 1 and not all(k.is_numeric() for k in kinds)}
-
-    def common(column: pl.Series) -> pl.Series:
-        naive = all(
-            kind in (pl.Date, pl.Datetime) and not getattr(kind, "time_zone", None) for kind in mixed[column.name]
-        )
-        return column.cast(MOMENT) if naive else as_text(column)
-
-    return (
-        [frame.with_columns(common(frame[name]) for name in mixed if name in frame) for frame in frames]
-        if mixed
-        else frames
-    )
+        cells = Cells(pl.DataFrame())
+    elif nem12.START.match(content):
+        cells = nem12.read_nem12(content)
+    elif _JSON.match(content) or source.name.lower().endswith(_JSON_ENDINGS):
+        cells = read_json(content)
+    else:
+        cells = split_again(read_delimited(content, options), options)
+    return {"": cells.encoded(encoding, options)}

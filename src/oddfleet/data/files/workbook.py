@@ -3,15 +3,17 @@
 import re
 import zipfile
 from dataclasses import replace
+from io import BytesIO
 from typing import Any
 
 import polars as pl
 
 from oddfleet.data.cells.words import folded
 from oddfleet.data.files import limits
-from oddfleet.data.files.grid import Cells, to_cells
+from oddfleet.data.files.grid import Cells, numbered, to_cells
+from oddfleet.data.files.header import find_header
 from oddfleet.data.files.sources import Source
-from oddfleet.data.notes import first_line, listed, quoted
+from oddfleet.data.notes import first_line, listed, noted, quoted
 from oddfleet.data.options import FileOptions
 from oddfleet.errors import InputError
 
@@ -21,8 +23,7 @@ def read_workbook(source: Source, options: FileOptions) -> dict[str, Cells]:
     import fastexcel
 
     try:
-        _check_extent(source)
-        book = fastexcel.read_excel(source.read())
+        book = fastexcel.read_excel(_checked(source))
         names = _asked_for(book.sheet_names, options.sheet)
         grids = {name: _grid(book, name, options) for name in names}
     except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
@@ -33,7 +34,11 @@ def read_workbook(source: Source, options: FileOptions) -> dict[str, Cells]:
     if not any(sizes.values()):
         raise InputError("the sheet is empty; choose another with --sheet, or export it again")
     largest = max(sizes, key=lambda name: sizes[name])
-    sheets = {name: to_cells(grid, options, None) for name, grid in grids.items() if sizes[name]}
+    sheets = {
+        name: to_cells(grid, find_header(grid, options), numbered(grid.height))
+        for name, grid in grids.items()
+        if sizes[name]
+    }
     if options.sheet is not None or len(sheets) == 1:
         return sheets
     rivals = [
@@ -44,10 +49,8 @@ def read_workbook(source: Source, options: FileOptions) -> dict[str, Cells]:
     ]
     if len(rivals) > 1:
         raise InputError(f"the sheets {listed(rivals)} all hold tables; choose with --sheet NAME, or --sheet all")
-    note = (
-        f"Read the sheet {quoted(largest)}, not {listed(name for name in sheets if name != largest)}; "
-        "--sheet overrides that."
-    )
+    wording = "Read the sheet {sheet:quoted}, not {others:listed}; --sheet overrides that."
+    note = noted("sheet", wording, sheet=largest, others=[name for name in sheets if name != largest])
     return {largest: replace(sheets[largest], notes=(note, *sheets[largest].notes))}
 
 
@@ -64,26 +67,39 @@ def _asked_for(names: list[str], sheet: str | int | None) -> list[str]:
     raise InputError(f"no sheet {quoted(sheet)}; give --sheet one of {listed(names, 12)}")
 
 
-def _check_extent(source: Source) -> None:
-    """A sheet is held as a full rectangle, so one stray cell in the far corner would take all memory."""
-    with source.open() as file:
-        if not zipfile.is_zipfile(file):
-            return
-        with zipfile.ZipFile(file) as archive:
-            limits.check_unpacked(sum(member.file_size for member in archive.infolist()), source.size)
+def _checked(source: Source) -> bytes:
+    """The workbook, with the errors of newer Excels (#SPILL!, #CALC!) turned into one that calamine knows."""
+    content = source.read()
+    if not zipfile.is_zipfile(BytesIO(content)):
+        return content
+    with zipfile.ZipFile(BytesIO(content)) as archive:
+        limits.check_unpacked(sum(member.file_size for member in archive.infolist()), source.size)
+        mended = {}
+        for name in archive.namelist():
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+                _check_extent(sheet := archive.read(name))
+                sheet, errors = re.subn(rb"v>#(?!N/A<)[A-Z_]+!?</", b"v>#N/A</", sheet)
+                mended |= {name: sheet} if errors else {}
+        if not mended:
+            return content
+        with zipfile.ZipFile(copy := BytesIO(), "w") as again:
             for name in archive.namelist():
-                if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-                    continue
-                cells = pl.Series([archive.read(name).decode(errors="replace")])
-                places = cells.str.extract_all(r' r="[A-Z]{1,3}\d+"[^>/]*>').explode().drop_nulls()
-                rows = places.str.extract(r"(\d+)").cast(pl.Int64, strict=False).max() or 0
-                letters = max(places.str.extract(r"([A-Z]+)").unique(), key=lambda text: (len(text), text), default="")
-                columns = sum(26**power * (ord(letter) - 64) for power, letter in enumerate(reversed(letters)))
-                if rows * columns > limits.SHEET_CELLS:  # type: ignore[operator]
-                    raise InputError(
-                        f"a sheet reaches to cell {letters}{rows!s}, past the limit of {limits.SHEET_CELLS:,} cells; "
-                        "delete stray cells, or save it as CSV"
-                    )
+                again.writestr(name, mended.get(name) or archive.read(name))
+    return copy.getvalue()
+
+
+def _check_extent(sheet: bytes) -> None:
+    """A sheet is held as a full rectangle, so one stray cell in the far corner would take all memory."""
+    cells = pl.Series([sheet.decode(errors="replace")])
+    places = cells.str.extract_all(r' r="[A-Z]{1,3}\d+"[^>/]*>').explode().drop_nulls()
+    rows = places.str.extract(r"(\d+)").cast(pl.Int64, strict=False).max() or 0
+    letters = max(places.str.extract(r"([A-Z]+)").unique(), key=lambda text: (len(text), text), default="")
+    columns = sum(26**power * (ord(letter) - 64) for power, letter in enumerate(reversed(letters)))
+    if rows * columns > limits.SHEET_CELLS:  # type: ignore[operator]
+        raise InputError(
+            f"a sheet reaches to cell {letters}{rows!s}, past the limit of {limits.SHEET_CELLS:,} cells; "
+            "delete stray cells, or save it as CSV"
+        )
 
 
 def _grid(book: Any, name: str, options: FileOptions) -> pl.DataFrame:
@@ -95,10 +111,15 @@ def _grid(book: Any, name: str, options: FileOptions) -> pl.DataFrame:
     texts = sheet.to_polars()
     text, number = pl.col("text"), pl.col("number")
     rounded = text.cast(pl.Float64, strict=False)
+    # A time of day is a moment of day zero, which is 1904-01-01 in a workbook from an old Mac.
+    clock = pl.when(text.str.starts_with("1904-01-0")).then(
+        text.str.replace("1904-01-01", "1899-12-31").str.replace("1904-01-02", "1900-01-01")
+    )
+    moment = clock.otherwise(text).str.strip_suffix(" 00:00:00")
     cells = pl.DataFrame({"text": _stacked(texts), "number": _stacked(numbers)}).select(
         pl.when((rounded != number) & ((rounded - number).abs() < 1e-8))
         .then(number.cast(pl.String))
-        .otherwise(text.str.strip_suffix(" 00:00:00").str.replace(r"^(1899-12-3[01]|1900-01-01)$", "$1 00:00:00"))
+        .otherwise(moment.str.replace(r"^(1899-12-3[01]|1900-01-01)$", "$1 00:00:00"))
     )
     column = cells.to_series()
     doubtful = column.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$")

@@ -93,6 +93,8 @@ def _workbook(frame: pl.DataFrame, path: Path) -> bytes:
         for place, column in enumerate(frame):
             sheet.write_string(0, place, column.name, bold)
             sheet.set_column(place, place, 19 if column.dtype == pl.Datetime else max(12, len(column.name) + 2))
+            if column.dtype.is_numeric() and not column.dtype.is_float() and _has_long_numbers(column):
+                column = column.cast(pl.String)
             if column.dtype.is_float():
                 column = column.set(~column.is_finite().fill_null(True), None)
             for row, cell in enumerate(column, 1):
@@ -107,3 +109,8 @@ def _workbook(frame: pl.DataFrame, path: Path) -> bytes:
                 else:
                     sheet.write_string(row, place, str(cell))
     return content.getvalue()
+
+
+def _has_long_numbers(column: pl.Series) -> bool:
+    """A sheet keeps 15 digits of a number, so longer ids go in as text."""
+    return bool((column.cast(pl.Float64).abs() >= 1e15).any())

@@ -1,18 +1,21 @@
 """Entities' attributes: the static columns of the readings, and a table of sites."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from oddfleet.data.cells import words
 from oddfleet.data.cells.columns import typed_columns
 from oddfleet.data.files.table import read_cells
 from oddfleet.data.files.writing import unescaped
+from oddfleet.data.known.exempt import read_events
 from oddfleet.data.layout.ids import find_id_columns, match_ids, row_ids
 from oddfleet.data.layout.settled import ENTITY, Layout
 from oddfleet.data.notes import counted, listed, naming, quoted
-from oddfleet.data.options import FileOptions
+from oddfleet.data.options import FileOptions, ReadOptions
 from oddfleet.errors import InputError
 
 
@@ -24,6 +27,31 @@ class Known:
     """ENTITY, and attributes."""
     events: pl.DataFrame | None = None
     """ENTITY (null for all), and the ticks of `start` and `end`, both included."""
+
+
+def read_known(
+    options: ReadOptions, entities: pl.Series, layout: Layout, own_columns: Sequence[str] | None = None
+) -> tuple[Known, list[Any]]:
+    """The sites and events, matched with the whole fleet's ids.
+
+    Given the readings' `own_columns`, the group must be among those or the sites'.
+    """
+    side = replace(options.for_side_files(), encoding=options.encoding or layout.encoding)
+    sites, events, notes = None, None, []
+    if options.sites is not None:
+        sites, own = read_sites(options.sites, entities, layout, side)
+        notes += own
+    if options.exempt is not None:
+        events, own = read_events(options.exempt, entities, layout, side)
+        notes += own
+    group, columns = options.group or layout.group, [] if sites is None else sites.drop(ENTITY).columns
+    if options.group and own_columns is not None:
+        if not (either := list(dict.fromkeys([*own_columns, *columns]))):
+            raise InputError(f"no column {quoted(group)} for --group; add it, or give a table that has it with --sites")
+        words.find_column([group] if group in either else either, options.group, "--group")
+    if sites is not None and group and group not in columns:  # The group goes by the name that the user gave it.
+        sites = sites.rename({name: group for name in columns if words.same_name(name, group)})
+    return Known(sites, events), notes
 
 
 def read_sites(sites: Any, entities: pl.Series, layout: Layout, options: FileOptions) -> tuple[pl.DataFrame, list[str]]:
