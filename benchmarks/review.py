@@ -19,7 +19,7 @@ from oddfleet.api.review import review
 from oddfleet.fleet.simulation import simulate_tills
 from oddfleet.fleet.verdicts import with_verdicts
 from oddfleet.report.fleet import render_fleet
-from oddfleet.store.verdicts import stored_labels
+from oddfleet.store.verdicts import LABELS, history
 
 
 def ask(url, path, body=None):
@@ -33,7 +33,7 @@ def ask(url, path, body=None):
 
 
 def settled_queue(url):
-    while not (answer := ask(url, "list"))["settled"]:
+    while not (answer := ask(url, "list", {"rows": 50}))["settled"]:
         pass
     return [row["entity"] for row in answer["rows"]]
 
@@ -41,7 +41,8 @@ def settled_queue(url):
 def inspect(url, entity, guilty):
     """Judge one case as the page does. Return the seconds to show it, to acknowledge, and to list the new queue."""
     shown, case = timed(lambda: ask(url, "case?" + urlencode({"entity": entity})))
-    verdict = {**case["row"], "revision": case["revision"], "action": "confirmed" if guilty else "cleared", "note": ""}
+    verdict = {**case, "entity": entity, "action": "confirmed" if guilty else "cleared", "note": ""}
+    verdict = {name: verdict[name] for name in ("entity", "action", "note", "scan", "revision")}
     acknowledged, _ = timed(lambda: ask(url, "verdicts", verdict))
     listed, queue = timed(lambda: settled_queue(url))
     return (shown, acknowledged, listed), queue
@@ -64,7 +65,7 @@ def main():
             for turn in range(10):  # Every third is cleared, so that both kinds of verdict are learnt from.
                 seconds, queue = inspect(server.url, queue[0], queue[0] in guilty and turn % 3 < 2)
                 times.append(seconds)
-        labels = stored_labels(folder)
+        labels = {verdict.entity: LABELS[verdict.action] for verdict in history(folder)}
         rerank, ranking = timed(lambda: with_verdicts(run, labels).ranking)
     assert queue == [entity for entity in ranking["entity"].head(len(queue) + 10) if entity not in labels][: len(queue)]
     steps = ("a case is shown", "a verdict is acknowledged", "the re-ranked queue is listed")

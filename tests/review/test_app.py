@@ -2,51 +2,50 @@
 
 import threading
 from contextlib import closing
-from dataclasses import replace
-from datetime import date
 from io import BytesIO
 
-import openpyxl
-import polars as pl
 import pytest
-from shown_fleets import FORMULA, MARKUP, meters, noisy_fleet, save_run, tills, times_of
+from shown_fleets import meters, noisy_fleet, save_run, tills, times_of
+from verdicts.reviewed import fill_in, held
+from verdicts.reviewed import folder as folder
 
 import oddfleet
-from oddfleet import InputError
-from oddfleet.api.result import ScanResult
-from oddfleet.api.review import export_labels, export_visits, import_labels
-from oddfleet.api.update import update
+from oddfleet.api.review import open_scan
 from oddfleet.features.custom import CustomFeature
 from oddfleet.fleet.verdicts import with_verdicts
-from oddfleet.review import desk, ranker
+from oddfleet.review import desk
 from oddfleet.review.app import build_app
 from oddfleet.store import verdicts
-from oddfleet.store.verdicts import Verdict
+from oddfleet.verdicts import ranker
 
-
-@pytest.fixture
-def folder(tmp_path):
-    save_run(tills(), tmp_path / "out")
-    return tmp_path / "out"
+ACTIONS = ("confirmed", "cleared", "assigned", "skipped")
 
 
 @pytest.fixture
 def client(folder, monkeypatch):
     monkeypatch.setattr(desk, "PATIENCE", 600)
-    with closing(ranker.Ranker(folder)) as ranking:
-        client = build_app(desk.Desk(ranking), "secret").test_client()
+    with closing(ranker.Ranker(folder, open_scan)) as ranking:
+        client = build_app(ranking, "secret", "Ana").test_client()
         client.environ_base["HTTP_AUTHORIZATION"] = "Bearer secret"
         yield client
 
 
-def judge(client, entity, action, note="", **more):
+def verdict_on(client, entity, action, note=""):
     case = client.get("/api/case", query_string={"entity": entity}).json
-    seen = {"end": case["row"]["end"], "last_seen": case["row"]["last_seen"], "revision": case["revision"]}
-    return client.post("/api/verdicts", json={"entity": entity, "action": action, "note": note, **seen, **more})
+    return {"entity": entity, "action": action, "note": note, "scan": case["scan"], "revision": case["revision"]}
 
 
-def queue(client, **asked):
-    return [row["entity"] for row in client.get("/api/list", query_string={"rows": 100, **asked}).json["rows"]]
+def judge(client, *verdict):
+    return client.post("/api/verdicts", json=verdict_on(client, *verdict))
+
+
+def queue(client, search="", show="queue"):
+    asked = {"rows": 100, "query": {"search": search, "filters": {"show": show}}}
+    return [row["entity"] for row in client.post("/api/list", json=asked).json["rows"]]
+
+
+def upload(client, content, name="mine.csv", **fields):
+    return client.post("/api/labels", data={"file": (BytesIO(content), name), **fields})
 
 
 @pytest.mark.parametrize(
@@ -80,26 +79,44 @@ def test_the_page_holds_no_data_and_cannot_be_framed(client):
 
 
 @pytest.mark.parametrize(
-    "bad", [{"action": "guilty"}, {"note": 5}, {"note": "x" * 10_001}, {"end": "soon"}, {"revision": "0"}]
+    "bad",
+    [
+        {"action": "guilty"},
+        {"action": "noted"},
+        {"note": 5},
+        {"note": "x" * 10_001},
+        {"entity": "z"},
+        {"revision": "0"},
+    ],
 )
 def test_a_bad_verdict_is_refused(client, folder, bad):
-    good = {"entity": "T0001", "action": "cleared", "note": "", "revision": 0}
-    assert client.post("/api/verdicts", json=good | bad).status_code == 400
-    assert client.post("/api/verdicts", json=good | {"entity": "zz"}).status_code == 400
+    assert client.post("/api/verdicts", json=verdict_on(client, "T0001", "cleared") | bad).status_code == 400
     assert verdicts.history(folder) == []
+
+
+@pytest.mark.parametrize("bad", [{"filters": {"show": "x"}}, {"filters": {"show": 1}}, {"sort": "column:^.*$"}, []])
+def test_a_bad_query_is_refused(client, bad):
+    assert client.post("/api/list", json={"query": bad}).status_code == 400
 
 
 def test_the_queue_follows_the_verdicts_and_undo_restores_it(client, folder):
     before = queue(client)
-    ids = [judge(client, e, action).json["id"] for e, action in zip(before, verdicts.ACTIONS[:4], strict=False)]
+    receipts = [judge(client, e, action).json["receipt"] for e, action in zip(before, ACTIONS, strict=False)]
     learnt = with_verdicts(tills(), {before[0]: 1, before[1]: 0}).ranking
     assert queue(client) == [entity for entity in learnt["entity"] if entity in before[4:]] != before[4:]
-    assert [queue(client, show=action) for action in verdicts.ACTIONS[:4]] == [[entity] for entity in before[:4]]
+    assert [queue(client, show=action) for action in ACTIONS] == [[entity] for entity in before[:4]]
     assert queue(client, search=before[0].upper()) == before[:1]
-    assert verdicts.judgements(folder)[before[1]].period_end == str(learnt.filter(entity=before[1])["end"][0])
-    for id in ids:
-        assert client.post("/api/undo", json={"id": id}).status_code == 200
+    assert held(folder).judged[before[1]].period_end == str(learnt.filter(entity=before[1])["end"][0])
+    assert client.post("/api/undo", json=receipts[0] | {"time": "that of another folder's"}).status_code == 409
+    assert [client.post("/api/undo", json=receipt).status_code for receipt in receipts * 2] == [200] * 4 + [409] * 4
     assert queue(client) == before
+    assert {(verdict.reviewer, verdict.undone_by) for verdict in verdicts.history(folder)} == {("Ana", "Ana")}
+
+
+def test_the_next_case_may_lie_beyond_the_rows_that_are_shown(client):
+    before = queue(client)
+    client.post("/api/visits", json={"count": 55, "assign": True})
+    assert client.post("/api/list", json={"query": {}}).json["next"] == before[55]
 
 
 def test_a_verdict_is_acknowledged_while_the_ranking_is_still_learning(client, monkeypatch):
@@ -109,42 +126,38 @@ def test_a_verdict_is_acknowledged_while_the_ranking_is_still_learning(client, m
     monkeypatch.setattr(desk, "PATIENCE", 0.01)
     try:
         assert judge(client, first, "confirmed").status_code == judge(client, second, "cleared").status_code == 200
-        answer = client.get("/api/list").json
+        answer = client.post("/api/list", json={}).json
     finally:
         release.set()
     assert not answer["settled"] and not {first, second} & {row["entity"] for row in answer["rows"]}
 
 
+def test_a_change_that_was_reported_as_not_saved_is_refused_if_it_still_arrives(client, folder):
+    verdict = verdict_on(client, "T0001", "cleared")
+    assert client.post("/api/outcome", json={"key": "late"}).json == {"outcome": None}
+    assert client.post("/api/verdicts?key=late", json=verdict).status_code == 409 and not verdicts.history(folder)
+    saved = client.post("/api/verdicts?key=next", json=verdict).json
+    assert client.post("/api/outcome", json={"key": "next"}).json == {"outcome": saved}
+
+
 def test_a_scan_that_replaces_the_run_is_picked_up_and_keeps_the_verdicts(client, folder):
     judge(client, "T0001", "confirmed")
-    name = client.get("/api/list").json["scan"]
+    stale = verdict_on(client, "T0020", "cleared")
     save_run(meters(), folder)
-    assert queue(client)[0] == "e00" and client.get("/api/fleet").json["scan"] != name
+    assert client.post("/api/verdicts", json=stale).status_code == 409
+    assert queue(client)[0] == "e00" and client.get("/api/fleet").json["scan"] != stale["scan"]
     save_run(tills(), folder)
-    assert queue(client, show="confirmed") == ["T0001"]
+    assert queue(client, show="confirmed") == ["T0001"] and queue(client, show="cleared") == []
 
 
-def test_a_verdict_that_a_scan_used_can_be_undone_and_its_label_file_stays(client, folder):
-    id = judge(client, "T0001", "confirmed").json["id"]
-    ScanResult(with_verdicts(tills(), {"T0001": 1, "T0020": 1}), given=[Verdict("T0020", "confirmed")]).save(
-        folder, cases=1
-    )
-    assert sorted(queue(client, show="confirmed")) == ["T0001", "T0020"]
-    client.post("/api/undo", json={"id": id})
-    assert queue(client, show="confirmed") == ["T0020"] and "T0001" in queue(client)
-
-
-def test_a_cleared_entity_that_an_update_brings_back_is_in_the_queue_again(client, folder):
-    readings, day = noisy_fleet(times_of("2024-01-01", 1, 120, "D")), pl.date(2024, 3, 15)
-    readings = readings.with_columns(pl.col("load") / pl.when(pl.col("time") > day, id="e07").then(5).otherwise(1))
-    oddfleet.scan(readings.filter(pl.col("time") <= day), out=folder, cases=1)
-    queue(client)
-    assert judge(client, "e07", "cleared").status_code == 200 and "e07" not in queue(client)
-    flagged = update(folder, readings.filter(pl.col("time") > day), cases=1).ranking.filter("flagged")["entity"]
-    assert "e07" in flagged and "e07" in queue(client)
-    judge(client, "e07", "skipped")
-    judge(client, "e20", "cleared")
-    assert queue(client, show="skipped") == ["e07"] and set(flagged) <= set(queue(client, show="flagged"))
+def test_a_verdict_that_a_scan_used_can_be_undone_and_its_labels_stay(client, folder):
+    readings = noisy_fleet(times_of("2024-01-01", 1, 40, "D"))
+    oddfleet.scan(readings, out=folder, cases=1)
+    receipt = judge(client, "e00", "confirmed").json["receipt"]
+    oddfleet.scan(readings, ["e20"], out=folder, cases=1)
+    assert sorted(queue(client, show="confirmed")) == ["e00", "e20"]
+    client.post("/api/undo", json=receipt)
+    assert queue(client, show="confirmed") == ["e20"] and "e00" in queue(client)
 
 
 def test_a_scan_with_features_of_its_own_can_be_reviewed_without_them(client, folder):
@@ -154,61 +167,19 @@ def test_a_scan_with_features_of_its_own_can_be_reviewed_without_them(client, fo
     assert client.get("/api/fleet").json["fleet"]["otherSettings"] == [["features", "last reading"]]
 
 
-def test_a_skip_ends_with_new_readings(client, folder):
-    first = queue(client)[0]
-    verdicts.record(folder, [Verdict(first, "skipped", last_seen="2024-12-31")])
-    assert queue(client)[0] == first
+def test_an_upload_is_recorded_only_as_it_was_shown(client, folder):
+    (name,) = client.post("/api/visits", json={"count": 2, "assign": False}).json["files"]
+    assert client.get("/api/workbook", query_string={"name": name}).data == (folder / name).read_bytes()
+    assert client.get("/api/workbook", query_string={"name": verdicts.FILE}).status_code == 404
+    (entity,), filled = fill_in(folder / name, {"label": "confirmed"}), (folder / name).read_bytes()
+    shown = upload(client, filled, "../done.xlsx").json
+    assert shown["told"][0].startswith("done.xlsx: ") and shown["count"] == 1 and not verdicts.history(folder)
+    judge(client, entity, "cleared")
+    assert upload(client, filled, "done.xlsx", state=shown["state"]).status_code == 409
+    upload(client, filled, "done.xlsx", state=upload(client, filled, "done.xlsx").json["state"])
+    assert held(folder).labels == {entity: 1}
 
 
-def test_the_workbook_lists_the_next_open_cases_and_comes_back_filled_in(client, folder):
-    done = [entity for entity in queue(client) if entity not in (MARKUP, FORMULA)][:3]
-    for entity, action in zip(done, ("confirmed", "assigned", "skipped"), strict=True):
-        judge(client, entity, action)
-    answer = client.post("/api/visits", json={"count": 25, "assign": True})
-    assert answer.headers["Content-Disposition"].endswith(f"visits-{date.today()}.xlsx")
-    book = openpyxl.load_workbook(BytesIO(answer.data))
-    header, *cells = book.active.values
-    rows = [dict(zip(header, row, strict=True)) for row in cells]
-    learnt = with_verdicts(tills(), {done[0]: 1}).ranking
-    due = [row for row in learnt.to_dicts() if row["entity"] not in done[:2]][:25]
-    assert [(row["entity"], row["revenue at stake"]) for row in rows] == [(d["entity"], d["shortfall"]) for d in due]
-    assert ["fills the budget" in row["evidence"] for row in rows] == [not row["flagged"] for row in due]
-    assert FORMULA in {row["entity"] for row in rows}
-    assert not any(cell.data_type == "f" for row in book.active for cell in row)
-    assert len(queue(client, show="assigned")) == 26
-    assert export_visits(folder, 3).name == f"visits-{date.today()}-2.xlsx"
-
-    for row, (label, note) in enumerate([("confirmed", "seal cut"), ("cleared", None)], 2):
-        book.active.cell(row, len(header) - 1, label)
-        book.active.cell(row, len(header), note)
-    book.save(filled := BytesIO())
-    told = client.post("/api/labels", data={"file": (BytesIO(filled.getvalue()), "../done.xlsx")}).json["told"]
-    assert "Recorded 2 verdicts" in told
-    assert verdicts.stored_labels(folder) == {done[0]: 1, rows[0]["entity"]: 1, rows[1]["entity"]: 0}
-    assert verdicts.judgements(folder)[rows[0]["entity"]].note == "seal cut"
-
-
-def test_with_a_fixed_budget_the_evidence_still_decides_what_is_filler(tmp_path):
-    save_run(replace(tills(), settings={**tills().settings, "top": 30}), tmp_path)
-    header, *rows = openpyxl.load_workbook(export_visits(tmp_path, 30)).active.values
-    assert sum(row[header.index("evidence")] == "strong" for row in rows) == tills().ranking["flagged"].sum() < 30
-
-
-@pytest.mark.parametrize("name", ["labels.csv", "labels.xlsx"])
-def test_labels_go_out_and_come_back_with_their_notes(folder, tmp_path, name):
-    given = {MARKUP: ("confirmed", 'said "no",\nthen left'), FORMULA: ("cleared", "=SUM(A1)"), "T0020": ("cleared", "")}
-    verdicts.record(folder, [*(Verdict(entity, *rest) for entity, rest in given.items()), Verdict("T0030", "assigned")])
-    assert export_labels(folder, tmp_path / name) == 3
-    save_run(tills(), other := tmp_path / "other")
-    for _ in range(2):
-        import_labels(other, tmp_path / name)
-    assert len(verdicts.history(other)) == 3
-    assert {verdict.entity: (verdict.action, verdict.note) for verdict in verdicts.history(other)} == given
-
-
-def test_a_bad_label_file_is_named_and_records_nothing(client, folder, tmp_path):
-    answer = client.post("/api/labels", data={"file": (BytesIO(b"entity,label\nT0001,1\nT0020,7\n"), "mine.csv")})
+def test_a_bad_label_file_is_named(client):
+    answer = upload(client, b"entity,label\nT0001,1\nT0020,7\n")
     assert answer.status_code == 400 and answer.json["error"].startswith("mine.csv: ")
-    assert verdicts.history(folder) == []
-    with pytest.raises(InputError, match="no saved scan"):
-        export_labels(tmp_path / "mistyped", tmp_path / "labels.csv")

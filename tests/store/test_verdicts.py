@@ -9,28 +9,12 @@ import pytest
 
 from oddfleet import InputError
 from oddfleet.store import verdicts
-from oddfleet.store.verdicts import Verdict, history, judgements, pending, record, stored_labels, undo
+from oddfleet.store.verdicts import Verdict, history, record, revision, undo
 
 
 def test_reading_an_empty_folder_creates_nothing(tmp_path):
-    assert stored_labels(tmp_path) == stored_labels(tmp_path / "absent") == judgements(tmp_path) == {}
+    assert history(tmp_path) == history(tmp_path / "absent") == [] and revision(tmp_path) == 0
     assert list(tmp_path.iterdir()) == []
-
-
-def test_the_latest_judgement_holds_and_undo_brings_back_the_one_before(tmp_path):
-    record(tmp_path, [Verdict("007", "cleared", "refit", "2024-03-01", "2024-05-01"), Verdict("7", "skipped")])
-    confirmed, *_ = record(tmp_path, [Verdict("007", action) for action in ("confirmed", "assigned", "skipped")])
-    assert stored_labels(tmp_path) == {"007": 1}
-    assert {entity: v.action for entity, v in pending(tmp_path).items()} == {"007": "assigned", "7": "skipped"}
-    assert undo(tmp_path, confirmed) and not undo(tmp_path, confirmed)
-    cleared = judgements(tmp_path)["007"]
-    assert (cleared.note, cleared.period_end, cleared.last_seen) == ("refit", "2024-03-01", "2024-05-01")
-    assert [bool(verdict.undone) for verdict in history(tmp_path) if verdict.entity == "007"] == [
-        False,
-        True,
-        False,
-        False,
-    ]
 
 
 def test_text_stays_text_and_private(tmp_path):
@@ -50,7 +34,7 @@ def test_a_bad_batch_records_nothing(tmp_path):
 def test_writers_at_once_lose_nothing(tmp_path):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda number: record(tmp_path, [Verdict(str(number), "confirmed")]), range(30)))
-    assert stored_labels(tmp_path) == dict.fromkeys(map(str, range(30)), 1)
+    assert sorted(int(verdict.entity) for verdict in history(tmp_path)) == list(range(30))
 
 
 def test_a_newer_or_damaged_file_is_refused_and_left_alone(tmp_path):
@@ -58,7 +42,7 @@ def test_a_newer_or_damaged_file_is_refused_and_left_alone(tmp_path):
     with closing(sqlite3.connect(path := tmp_path / verdicts.FILE)) as database:
         database.execute("PRAGMA user_version = 3")
     with pytest.raises(InputError, match="newer oddfleet"):
-        stored_labels(tmp_path)
+        history(tmp_path)
     path.write_text("not a database" * 20)
     with pytest.raises(InputError, match="verdicts.sqlite"):
         record(tmp_path, [Verdict("b", "cleared")])

@@ -9,8 +9,8 @@ from fleet.shops import day, frame_of, name, takings
 import oddfleet
 from oddfleet.store import verdicts
 from oddfleet.store.verdicts import CLEARED, CONFIRMED, Verdict
-from oddfleet.verdicts.seen import anchor, as_seen
-from oddfleet.verdicts.standing import given_verdicts, standing
+from oddfleet.verdicts.seen import anchored, as_seen
+from oddfleet.verdicts.standing import standing
 
 SEEN = 100
 SKIMS_LATER, GOES_ON, RECOVERS, DIPPED_THEN_SKIMS, DIPPED, SINKS_FURTHER, HONEST = SHOPS = [name(n) for n in range(7)]
@@ -104,12 +104,15 @@ def test_verdicts_follow_ids_that_lost_their_zeros_or_their_case(tmp_path):
 
 def test_verdicts_of_schema_1_are_tied_to_the_readings_that_the_folder_held(tmp_path):
     verdicts.record(tmp_path, [Verdict(HONEST, CLEARED, last_seen=str(day(SEEN - 1)))])
-    anchor(tmp_path, run_until(SEEN).readings_of)
-    assert standing(run_until(180), verdicts.history(tmp_path)).labels == {HONEST: 0}
-    assert not standing(oddfleet.scan(frame_of(takings(20, SEEN, seed=1))).run, verdicts.history(tmp_path)).labels
+    history = anchored(verdicts.history(tmp_path), run_until(SEEN).readings_of)
+    assert standing(run_until(180), history).labels == {HONEST: 0}
+    assert not standing(oddfleet.scan(frame_of(takings(20, SEEN, seed=1))).run, history).labels
 
 
-def test_a_scans_labels_are_kept_once(tmp_path):
-    held = standing(run_until(SEEN), recorded(tmp_path, CLEARED))
-    new = given_verdicts(held, {GOES_ON: 1, HONEST: 0}, "labels.csv")
-    assert [(v.entity, v.action, v.source, v.until) for v in new] == [(GOES_ON, CONFIRMED, "labels.csv", "2024-04-09")]
+def test_the_latest_judgement_holds_through_visits_and_undo_brings_back_the_one_before(tmp_path):
+    for action in (CLEARED, CONFIRMED, "assigned", "skipped", "noted"):
+        history = recorded(tmp_path, action, shops=[HONEST])
+    held = standing(run_until(SEEN), history)
+    assert (held.labels, held.pending[HONEST].action) == ({HONEST: 1}, "assigned")
+    assert verdicts.undo(tmp_path, history[1].id) and not verdicts.undo(tmp_path, history[1].id)
+    assert standing(run_until(SEEN), verdicts.history(tmp_path)).labels == {HONEST: 0}

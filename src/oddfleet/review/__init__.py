@@ -1,1 +1,1 @@
-"""The local review server: judge cases, and let the ranking learn."""
+"""The local HTTP server of `oddfleet review`."""

@@ -1,151 +1,169 @@
-"""The review page and its requests, and who may make them.
+"""The review page and its requests."""
 
-The page itself holds no data. Every other request needs the token in a header. A cookie would not do: browsers send
-those to every port of a host, and so to other users' servers.
-"""
-
-import hmac
 import tempfile
+import threading
+from collections.abc import Callable
+from dataclasses import asdict
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import flask
 from flask import request
-from werkzeug.exceptions import BadRequest, Forbidden, HTTPException, Unauthorized
+from werkzeug.exceptions import NotFound
 from werkzeug.utils import secure_filename
 
 from oddfleet.data.files.writing import write_frame
+from oddfleet.data.known.labels import read_labels
 from oddfleet.errors import InputError
 from oddfleet.report.fleet import SCRIPTS
-from oddfleet.report.page import render_page, to_json
-from oddfleet.review import visits
-from oddfleet.review.desk import ROWS, Desk, StaleError
-from oddfleet.review.label_files import import_labels, label_frame
-from oddfleet.store.verdicts import LONGEST_NOTE, Verdict
+from oddfleet.report.page import render_page
+from oddfleet.review.desk import ROWS, Desk
+from oddfleet.review.guard import guard
+from oddfleet.review.messages import answer, field, query, texts
+from oddfleet.store import verdicts
+from oddfleet.store.verdicts import ASSIGNED, LONGEST_NOTE, Verdict
+from oddfleet.verdicts import clerk, visits
+from oddfleet.verdicts.importing import plan_import
+from oddfleet.verdicts.label_files import label_frame
+from oddfleet.verdicts.ranker import Ranker
 
-LARGEST_UPLOAD = 50_000_000
 MOST_ROWS = 1000
-_HEADERS = {
-    "Cache-Control": "no-store",
-    "Content-Security-Policy": "frame-ancestors 'none'",
-    "Cross-Origin-Opener-Policy": "same-origin",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-}
+Change = Callable[[], dict[str, Any]]
 
 
-def build_app(desk: Desk, token: str) -> flask.Flask:
+class Changes:
+    """One change at a time, each with the page's own key, by which it can ask again if the answer was lost."""
+
+    def __init__(self, app: flask.Flask) -> None:
+        self._app, self._lock = app, threading.Lock()
+        self._outcomes: dict[str, dict[str, Any] | None] = {}
+        app.post("/api/outcome", endpoint="outcome")(self._outcome)
+
+    def post(self, path: str) -> Callable[[Change], object]:
+        return lambda change: self._app.post(path, endpoint=change.__name__)(lambda: self._make(change))
+
+    def _make(self, change: Change) -> flask.Response:
+        with self._lock:
+            if (key := request.args.get("key")) in self._outcomes:
+                raise clerk.StaleError("That request has been answered already.")
+            outcome = change()
+            if key:
+                self._outcomes[key] = outcome
+        return answer(outcome)
+
+    def _outcome(self) -> flask.Response:
+        """Once told that a change was not made, the page may rely on it: the request is refused if it still comes."""
+        with self._lock:
+            return answer({"outcome": self._outcomes.setdefault(field("key", str), None)})
+
+
+def build_app(ranker: Ranker, token: str, reviewer: str) -> flask.Flask:
     app = flask.Flask(__name__, static_folder=None)
-    # Another site that points its own name at this machine is refused by that name.
-    app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=LARGEST_UPLOAD)
-    _guard(app, token)
-    _add_views(app, desk)
-    _add_files(app, desk)
+    guard(app, token)
+    _add_views(app, Desk(ranker), reviewer)
+    _add_verdicts(changes := Changes(app), ranker, reviewer)
+    _add_visits(app, changes, ranker, reviewer)
+    _add_label_files(app, changes, ranker, reviewer)
     return app
 
 
-def _guard(app: flask.Flask, token: str) -> None:
-    @app.before_request
-    def check_sender() -> None:
-        if request.origin not in (None, f"http://{request.host}"):
-            raise Forbidden("Requests from other sites are refused.")
-        given = request.headers.get("Authorization", "").encode(errors="replace")
-        if request.endpoint != "page" and not hmac.compare_digest(given, f"Bearer {token}".encode()):
-            raise Unauthorized("Open the whole address that `oddfleet review` printed. It is new at every start.")
-
-    @app.after_request
-    def add_headers(response: flask.Response) -> flask.Response:
-        response.headers.update(_HEADERS)
-        return response
-
-    @app.errorhandler(InputError)
-    def refuse_input(error: InputError) -> flask.Response:
-        return _json({"error": str(error)}, 409 if isinstance(error, StaleError) else 400)
-
-    @app.errorhandler(HTTPException)
-    def refuse_request(error: HTTPException) -> flask.Response:
-        return _json({"error": error.description}, error.code or 500)
-
-
-def _add_views(app: flask.Flask, desk: Desk) -> None:
+def _add_views(app: flask.Flask, desk: Desk, reviewer: str) -> None:
     @app.get("/")
     def page() -> str:
         return render_page(
             "review/review.html",
             title="Review",
-            scripts=[*SCRIPTS, "review/server.js", "review/review.js"],
+            scripts=[*SCRIPTS, *(f"review/{name}.js" for name in ("server", "judging", "history", "files", "review"))],
             styles=["fleet/fleet.css", "review/review.css"],
             served=True,
             longest_note=LONGEST_NOTE,
+            longest_name=visits.LONGEST_NAME,
             most_visits=visits.MOST_VISITS,
         )
 
     @app.get("/api/fleet")
     def fleet() -> flask.Response:
-        return _json(desk.fleet())
+        return answer(desk.fleet() | {"reviewer": reviewer})
 
-    @app.get("/api/list")
+    @app.get("/api/pulse")
+    def pulse() -> flask.Response:
+        return answer(desk.pulse())
+
+    @app.post("/api/list")
     def listing() -> flask.Response:
-        asked = request.args
-        rows = min(max(asked.get("rows", ROWS, int), 1), MOST_ROWS)
-        order = (asked.get("sort") or None, asked.get("descending") == "true")
-        return _json(desk.listing(asked.get("show", "queue"), asked.get("search", ""), *order, rows))
+        return answer(desk.listing(query(), min(max(field("rows", int, type(None)) or ROWS, 1), MOST_ROWS)))
 
     @app.get("/api/case")
     def case() -> flask.Response:
-        return _json(desk.case(request.args["entity"]))
-
-    @app.post("/api/verdicts")
-    def record() -> flask.Response:
-        texts = (_field(name, str) for name in ("entity", "action", "note"))
-        seen = (_field(name, str, type(None)) for name in ("end", "last_seen"))
-        return _json({"id": desk.record(Verdict(*texts, *seen), _field("revision", int))})
-
-    @app.post("/api/undo")
-    def undo() -> flask.Response:
-        desk.undo(_field("id", int))
-        return _json({})
+        return answer(desk.case(request.args["entity"]))
 
 
-def _add_files(app: flask.Flask, desk: Desk) -> None:
-    @app.post("/api/visits")
-    def visit_list() -> flask.Response:
-        count, assign, run = _field("count", int), _field("assign", bool), desk.ranker.ranked().run
-        with desk.writing:
-            path = visits.write_visits(run, desk.folder, count, assign)
+def _add_verdicts(changes: Changes, ranker: Ranker, reviewer: str) -> None:
+    @changes.post("/api/verdicts")
+    def record() -> dict[str, Any]:
+        entity, action, note = (field(name, str) for name in ("entity", "action", "note"))
+        inspector = visits.checked_name(field("inspector", str, type(None)) or "") if action == ASSIGNED else ""
+        verdict, shown = (
+            Verdict(entity, action, note, inspector=inspector),
+            (field("scan", str), field("revision", int)),
+        )
+        return _saved(clerk.record_shown(ranker.ranked(0), verdict, shown, reviewer))
+
+    @changes.post("/api/undo")
+    def undo() -> dict[str, Any]:
+        receipt = clerk.Receipt(field("id", int), field("time", str))
+        return {"count": clerk.withdraw(ranker.latest.scan, receipt, bool(field("batch", bool, type(None))), reviewer)}
+
+
+def _add_visits(app: flask.Flask, changes: Changes, ranker: Ranker, reviewer: str) -> None:
+    written: dict[str, Path] = {}
+
+    @changes.post("/api/visits")
+    def visit_lists() -> dict[str, Any]:
+        asked = field("count", int), query(), field("assign", bool), texts("inspectors")
+        lists = visits.write_visits(ranker.ranked(), *asked, reviewer)
+        written.update({path.name: path for path in lists.paths})
+        return _saved(lists.assigned) | {"files": [path.name for path in lists.paths], "visits": lists.visits}
+
+    @app.get("/api/workbook")
+    def workbook() -> flask.Response:
+        if not (path := written.get(request.args["name"])) or not path.exists():
+            raise NotFound("That workbook is not in the scan's folder.")
         return _attachment(path)
 
+
+def _add_label_files(app: flask.Flask, changes: Changes, ranker: Ranker, reviewer: str) -> None:
     @app.get("/api/labels")
     def export() -> flask.Response:
         with tempfile.TemporaryDirectory() as scratch:
-            write_frame(label_frame(desk.folder), path := Path(scratch) / "labels.csv")
+            write_frame(label_frame(ranker.ranked(0).scan), path := Path(scratch) / "labels.csv")
             return _attachment(path)
 
-    @app.post("/api/labels")
-    def upload() -> flask.Response:
-        file, run = request.files["file"], desk.ranker.ranked().run
-        with tempfile.TemporaryDirectory() as scratch, desk.writing:
+    @changes.post("/api/labels")
+    def upload() -> dict[str, Any]:
+        """Without the `state` that an earlier answer gave, it only tells what the import would do."""
+        file, scan = request.files["file"], ranker.ranked(0).scan
+        state = f"{scan.revision} {verdicts.revision(scan.folder)}"
+        with tempfile.TemporaryDirectory() as scratch:
             file.save(path := Path(scratch) / (secure_filename(file.filename or "")[-100:] or "labels"))
             try:
-                told = " ".join(import_labels(run, desk.folder, path))
+                labels = read_labels(path, scan.run.blind["entity"])
+                plan = plan_import(scan.standing(), labels, path, request.form.get("overrule") == "true")
             except InputError as error:
                 raise InputError(str(error).replace(str(path), path.name)) from error
-        return _json({"told": told.replace(str(path), path.name)})
+        if "state" not in request.form:
+            told = [note.replace(str(path), path.name) for note in plan.notes]
+            return {"told": told, "count": len(plan.verdicts), "leftOut": plan.left_out, "state": state}
+        if request.form["state"] != state:
+            raise clerk.StaleError("The verdicts or the readings have changed meanwhile. Choose the file again.")
+        return _saved(clerk.record_batch(scan, plan.verdicts, reviewer))
 
 
-def _field(name: str, *kinds: type) -> Any:
-    body = request.get_json()
-    value = body.get(name) if isinstance(body, dict) else None
-    if type(value) not in kinds or (isinstance(value, int) and abs(value) >= 2**63):
-        raise BadRequest(f"The request needs a valid {name!r}.")
-    # JSON can spell half of a character, which no file can hold.
-    return value.encode(errors="replace").decode() if isinstance(value, str) else value
-
-
-def _json(data: Any, status: int = 200) -> flask.Response:
-    return flask.Response(to_json(data), status, mimetype="application/json")
+def _saved(receipt: clerk.Receipt | None) -> dict[str, Any]:
+    return {"receipt": receipt and asdict(receipt)}
 
 
 def _attachment(path: Path) -> flask.Response:
-    headers = {"Content-Disposition": f"attachment; filename={path.name}"}
-    return flask.Response(path.read_bytes(), mimetype="application/octet-stream", headers=headers)
+    content = BytesIO(path.read_bytes())
+    return flask.send_file(content, "application/octet-stream", as_attachment=True, download_name=path.name)

@@ -1,114 +1,94 @@
-"""What the review page asks for, as plain data. Nothing here knows of HTTP."""
+"""What the review page shows, as plain data."""
 
-import re
-import threading
 from dataclasses import asdict
+from functools import lru_cache
 from typing import Any
 
 import polars as pl
 
-from oddfleet.data.notes import quoted
-from oddfleet.errors import InputError
 from oddfleet.report.fleet import fleet_of
-from oddfleet.report.fleet.cases import Close, row_of
+from oddfleet.report.fleet.cases import Close, row_of, site_choices
 from oddfleet.report.fleet.overview import scores_of
-from oddfleet.review.queue import chosen, queue_of, tally
-from oddfleet.review.ranker import Ranked, Ranker
+from oddfleet.report.fleet.sample import Sample
 from oddfleet.store import verdicts
-from oddfleet.store.verdicts import Verdict
+from oddfleet.verdicts.clerk import check_entity, revision_of
+from oddfleet.verdicts.queue import CASE, WAITING, Query, chosen, queue_of, tally
+from oddfleet.verdicts.ranker import Ranked, Ranker, Scan
 
 ROWS = 50
 PATIENCE = 1.0
 """Seconds that the list waits for a re-ranking before it shows the order that it has."""
-_TIME = re.compile(r"-?\d{1,19}|\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d{1,9})?)?")
+_TOLD = (
+    "id", "action", "note", "time", "reviewer", "undone", "undone_by", "inspector", "source", "until", "predicted",
+    "recovered",
+)  # fmt: skip
 
 
-class StaleError(InputError):
-    """Someone acted on the entity after the page showed it."""
+class Drawn:
+    """What the views have drawn from one scan so far."""
+
+    def __init__(self, scan: Scan) -> None:
+        self.sample, self.sparks = Sample.of(scan.run), dict[tuple[str, str], Any]()
+        self.choices = site_choices(scan.run.ranking)
 
 
 class Desk:
     def __init__(self, ranker: Ranker) -> None:
-        self.ranker, self.folder = ranker, ranker.folder
-        self.writing = threading.Lock()
+        self.ranker, self._drawn = ranker, lru_cache(1)(Drawn)
 
     def fleet(self) -> dict[str, Any]:
-        scan = self.ranker.latest.scan
-        return {"scan": scan.name, "fleet": fleet_of(scan.run, scan.sample)}
+        scan = self.ranker.ranked(PATIENCE).scan
+        return {"scan": scan.revision, "fleet": fleet_of(scan.run, self._drawn(scan).sample)}
 
-    def listing(self, show: str, search: str, sort: str | None, descending: bool, rows: int = ROWS) -> dict[str, Any]:
+    def pulse(self) -> dict[str, Any]:
+        """Cheap enough to ask every few seconds."""
+        scan = self.ranker.latest.scan
+        return {"scan": scan.revision if scan.is_current() else None, "verdicts": verdicts.revision(scan.folder)}
+
+    def listing(self, query: Query, rows: int = ROWS) -> dict[str, Any]:
         ranked = self.ranker.ranked(PATIENCE)
-        queue = queue_of(ranked.run, self.folder)
-        found = chosen(queue, show, search, sort, descending)
-        shown, sparks = found.head(rows), ranked.scan.sparks
+        found = chosen(queue := queue_of(ranked), query)
+        shown, sparks = found.head(rows), self._drawn(ranked.scan).sparks
         keys = shown.select("entity", "reason").rows()
         if len(undrawn := shown.filter(pl.Series([key not in sparks for key in keys], dtype=pl.Boolean))):
-            close = Close(ranked.run, undrawn)
+            close = Close(ranked.run, undrawn.drop(CASE))
             sparks.update({key: close.spark(key[0]) for key in undrawn.select("entity", "reason").rows()})
         return {
             **_state(ranked, queue),
             "matches": len(found),
+            "choices": self._drawn(ranked.scan).choices,
+            "next": found.filter(WAITING)["entity"].first(),
             "rows": [{**_row(row), "spark": sparks[key]} for key, row in zip(keys, shown.to_dicts(), strict=True)],
         }
 
     def case(self, entity: str) -> dict[str, Any]:
-        ranked, history = self.ranker.ranked(PATIENCE / 5), _history(self.folder, entity)
-        queue = queue_of(ranked.run, self.folder)
-        if (found := queue.filter(entity=entity)).is_empty():
-            raise _unknown(entity)
+        ranked = self.ranker.ranked(PATIENCE / 5)
+        check_entity(ranked.scan, entity)
+        held, queue = ranked.scan.standing(), queue_of(ranked)
+        found, history = queue.filter(entity=entity), [verdict for verdict in held.history if verdict.entity == entity]
+        overtaken = held.overtaken.get(entity)
         return {
             **_state(ranked, queue),
             "row": _row(found.row(0, named=True)),
-            "detail": Close(ranked.run, found).details(ranked.scan.sample)[entity],
-            "history": [asdict(verdict) | {"readings": None} for verdict in history],
-            "revision": _revision(history),
+            "detail": Close(ranked.run, found.drop(CASE)).details(self._drawn(ranked.scan).sample)[entity],
+            "history": [{name: getattr(v, name) for name in _TOLD} | {"overtaken": v is overtaken} for v in history],
+            "revision": revision_of(held, entity),
         }
-
-    def record(self, verdict: Verdict, revision: int) -> int:
-        """Return the verdict's id once it is on the disk. `revision` is the one of the case that the analyst saw."""
-        entities = self.ranker.latest.run.blind["entity"]
-        place = entities.search_sorted(verdict.entity)
-        if place == len(entities) or entities[place] != verdict.entity:
-            raise _unknown(verdict.entity)
-        if not all(time is None or _TIME.fullmatch(time) for time in (verdict.period_end, verdict.last_seen)):
-            raise InputError("a verdict's dates must be those of its case")
-        with self.writing:
-            if revision != _revision(_history(self.folder, verdict.entity)):
-                raise StaleError(
-                    f"{verdict.entity} has just been changed elsewhere. See its history, then choose again."
-                )
-            (id,) = verdicts.record(self.folder, [verdict])
-        return id
-
-    def undo(self, id: int) -> None:
-        with self.writing:
-            if not verdicts.undo(self.folder, id):
-                raise StaleError("That was undone already.")
-
-
-def _revision(history: list[Verdict]) -> int:
-    """Grows with every verdict on an entity and every undo."""
-    return len(history) + sum(verdict.undone is not None for verdict in history)
 
 
 def _row(ranked: dict[str, Any]) -> dict[str, Any]:
-    verdict = ranked.pop("known_state")
-    return {**row_of(ranked), "verdict": verdict}
+    case = ranked.pop(CASE)
+    rule = None if ranked["known"] == verdicts.CLEARED else case["rule"]
+    return {**row_of(ranked), "verdict": case.pop("pending"), **case, "rule": rule}
 
 
 def _state(ranked: Ranked, queue: pl.DataFrame) -> dict[str, Any]:
     return {
-        "scan": ranked.scan.name,
+        "scan": ranked.scan.revision,
         "settled": ranked.settled,
         "trouble": ranked.trouble,
+        "turn": ranked.turn,
+        "moves": ranked.moves and asdict(ranked.moves),
         "scores": scores_of(ranked.run),
         "tally": tally(queue),
     }
-
-
-def _unknown(entity: str) -> InputError:
-    return InputError(f"There is no entity {quoted(entity)} in this scan.")
-
-
-def _history(folder: Any, entity: str) -> list[Verdict]:
-    return [verdict for verdict in verdicts.history(folder) if verdict.entity == entity]

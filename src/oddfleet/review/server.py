@@ -1,7 +1,6 @@
 """Serve the review page on this machine alone."""
 
 import html
-import os
 import secrets
 import socket
 import tempfile
@@ -15,8 +14,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from oddfleet.errors import InputError
 from oddfleet.review.app import build_app
-from oddfleet.review.desk import Desk
-from oddfleet.review.ranker import Ranker
+from oddfleet.verdicts.ranker import Ranker
 
 HOST = "127.0.0.1"
 
@@ -29,14 +27,14 @@ class _Quiet(WSGIRequestHandler):
 class ReviewServer:
     """Serves on threads of its own, from now until `close`. `url` holds the token: keep it private."""
 
-    def __init__(self, folder: str | os.PathLike[str], port: int = 0) -> None:
-        self._ranker, token = Ranker(folder), secrets.token_urlsafe(32)
+    def __init__(self, ranker: Ranker, port: int, reviewer: str) -> None:
+        self._ranker, token = ranker, secrets.token_urlsafe(32)
         try:
             listener = socket.create_server((HOST, port))
         except (OSError, OverflowError) as error:
             raise InputError(f"--port {port} is taken or not allowed; give another, or leave it out") from error
         with listener:
-            port, app = listener.getsockname()[1], build_app(Desk(self._ranker), token)
+            port, app = listener.getsockname()[1], build_app(ranker, token, reviewer)
             self._server = make_server(HOST, port, app, threaded=True, request_handler=_Quiet, fd=listener.fileno())
         # Browsers do not send what follows "#", so the token reaches no log.
         self.url = f"http://{HOST}:{port}/#token={token}"

@@ -92,26 +92,6 @@ _COLUMNS = [column.name for column in fields(Verdict)]
 _INSERT = f"INSERT INTO verdicts ({', '.join(_COLUMNS)}) VALUES ({', '.join(f':{name}' for name in _COLUMNS)})"
 
 
-def stored_labels(folder: Folder) -> dict[str, int]:
-    """Each judged entity's latest judgement: 1 confirmed, 0 cleared. Creates nothing."""
-    return {entity: LABELS[verdict.action] for entity, verdict in judgements(folder).items()}
-
-
-def judgements(folder: Folder) -> dict[str, Verdict]:
-    """The latest confirmation or clearance of each entity. A later visit or skip does not withdraw it."""
-    return {verdict.entity: verdict for verdict in history(folder) if verdict.action in LABELS and not verdict.undone}
-
-
-def pending(folder: Folder) -> dict[str, Verdict]:
-    """The visits and skips that no judgement has followed. A skip does not call off a visit."""
-    found: dict[str, Verdict] = {}
-    for verdict in history(folder):
-        before = found.get(verdict.entity)
-        if not verdict.undone and not (verdict.action == SKIPPED and before and before.action == ASSIGNED):
-            found[verdict.entity] = verdict
-    return {entity: verdict for entity, verdict in found.items() if verdict.action not in LABELS}
-
-
 def history(folder: Folder) -> list[Verdict]:
     """All that was recorded, oldest first. Reading changes nothing, so it leaves an older schema as it is."""
     if not (Path(folder) / FILE).exists():
@@ -121,9 +101,9 @@ def history(folder: Folder) -> list[Verdict]:
         return [Verdict(**{"batch": row["id"], **row}) for row in rows]
 
 
-def record(folder: Folder, verdicts: Iterable[Verdict], reviewer: str | None = None) -> list[int]:
+def record(folder: Folder, verdicts: Iterable[Verdict], reviewer: str | None = None, time: str = "") -> list[int]:
     """Add all of these as one batch, or none, and return their ids once they are on the disk."""
-    stamp = {"reviewer": reviewer or login_name(), "time": now(), "undone": None, "undone_by": None}
+    stamp = {"reviewer": reviewer or login_name(), "time": time or now(), "undone": None, "undone_by": None}
     if not (rows := [vars(checked(verdict)) | stamp for verdict in verdicts]):
         return []
     with _opened(folder, write=True) as database:

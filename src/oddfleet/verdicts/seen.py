@@ -10,8 +10,7 @@ from oddfleet.data.layout.ids import match_ids
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.fleet.run import Run
-from oddfleet.store import verdicts as store
-from oddfleet.store.verdicts import Folder, Verdict
+from oddfleet.store.verdicts import Verdict
 
 ReadingsOf = Callable[[Sequence[str]], Panel]
 
@@ -51,12 +50,6 @@ def anchored(verdicts: Sequence[Verdict], readings_of: ReadingsOf) -> list[Verdi
     """Schema 1 kept no readings with a verdict. Those that its folder holds stand in for them."""
     tied = {v.id: v for v in _with_readings(readings_of, [v for v in verdicts if v.channel is None])}
     return [tied.get(verdict.id, verdict) for verdict in verdicts]
-
-
-def anchor(folder: Folder, readings_of: ReadingsOf) -> None:
-    """Store what `anchored` finds, before a scan replaces the folder's readings."""
-    if loose := [verdict for verdict in store.history(folder) if verdict.channel is None]:
-        store.add_evidence(folder, anchored(loose, readings_of))
 
 
 def respelled(verdicts: Sequence[Verdict], entities: Sequence[str] | np.ndarray | pl.Series) -> list[Verdict]:

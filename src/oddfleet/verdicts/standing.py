@@ -12,9 +12,9 @@ import polars as pl
 
 from oddfleet.data.notes import counted, listed
 from oddfleet.fleet.run import Run
-from oddfleet.store.verdicts import ASSIGNED, CLEARED, CONFIRMED, LABELS, NOTED, SKIPPED, Verdict
+from oddfleet.store.verdicts import ASSIGNED, CLEARED, LABELS, NOTED, SKIPPED, Verdict
 from oddfleet.verdicts.news import UNNOTICED_STEPS, news_of
-from oddfleet.verdicts.seen import as_seen, position, respelled, shown_by
+from oddfleet.verdicts.seen import position, respelled, shown_by
 
 
 @dataclass(frozen=True)
@@ -89,12 +89,6 @@ def standing(
     overtaken = {entity: judged.pop(entity) for entity in returned}
     elsewhere = latest_judgements(verdict for verdict in verdicts if verdict.id not in own)
     return Standing(run, history, judged, overtaken, len(elsewhere), flags)
-
-
-def given_verdicts(held: Standing, labels: Mapping[str, int], source: str) -> list[Verdict]:
-    """The verdicts that keep a scan's own labels with its folder: those that do not stand already."""
-    new = {entity: label for entity, label in labels.items() if held.labels.get(entity) != label}
-    return as_seen(held.run, [Verdict(id, CONFIRMED if new[id] else CLEARED, source=source) for id in new])
 
 
 def latest_judgements(verdicts: Iterable[Verdict]) -> dict[str, Verdict]:
