@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from oddfleet.daily.kept import KeptVerdicts
 from oddfleet.data.files.writing import FORMATS
 from oddfleet.data.notes import worded
 from oddfleet.errors import InputError
@@ -23,6 +22,7 @@ from oddfleet.store.folder import Change, changing
 from oddfleet.store.results import Placed
 from oddfleet.store.runs import add_run
 from oddfleet.store.verdicts import Verdict
+from oddfleet.verdicts.kept import KeptVerdicts
 
 
 @dataclass(frozen=True, repr=False)

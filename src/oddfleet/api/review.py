@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from oddfleet.daily.kept import KeptVerdicts
 from oddfleet.daily.opening import open_folder
 from oddfleet.data.files.writing import write_frame
 from oddfleet.data.known.labels import read_labels
@@ -18,6 +17,7 @@ from oddfleet.store import verdicts
 from oddfleet.store.state import State
 from oddfleet.store.verdicts import Folder
 from oddfleet.verdicts.importing import plan_import
+from oddfleet.verdicts.kept import KeptVerdicts
 from oddfleet.verdicts.label_files import label_frame
 from oddfleet.verdicts.queue import TO_REVIEW, Query
 from oddfleet.verdicts.ranker import Ranked, Ranker, Scan
@@ -97,7 +97,7 @@ def undo_last(folder: Folder, *, reviewer: str | None = None) -> str:
 
 def open_scan(folder: Folder) -> Scan:
     opened = open_folder(folder)
-    return Scan(opened.state, opened.run, opened.findings, lambda: KeptVerdicts.of(opened.state, folder).verdicts)
+    return Scan(opened.state, opened.run, opened.findings)
 
 
 def _upgrade(folder: Folder) -> None:

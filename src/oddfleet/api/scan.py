@@ -6,7 +6,6 @@ from typing import Any
 
 from oddfleet.api.result import ScanResult, check_output, saved_into, scanning_into
 from oddfleet.daily.fitting import fit_as_set, ranked_as_set
-from oddfleet.daily.kept import KeptVerdicts
 from oddfleet.daily.settings import files_of, position_of, settings_of
 from oddfleet.data.known.labels import read_labels
 from oddfleet.data.options import ReadOptions
@@ -23,6 +22,7 @@ from oddfleet.learning.calibration import check_rate
 from oddfleet.parallel import check_process
 from oddfleet.store.disk import Folder
 from oddfleet.verdicts.importing import plan_import
+from oddfleet.verdicts.kept import KeptVerdicts
 from oddfleet.verdicts.standing import standing
 
 __all__ = ["ScanResult", "scan"]

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from oddfleet.daily.fitting import fit_as_set, ranked_as_set
-from oddfleet.daily.kept import KeptVerdicts
 from oddfleet.daily.settings import not_passed, position_of, reading_as_before
 from oddfleet.data.panel.array import Panel
 from oddfleet.engines.disk import StoredFleet
@@ -27,6 +26,7 @@ from oddfleet.store.history import History
 from oddfleet.store.models import OutdatedError, SavedModel, load_model
 from oddfleet.store.runs import run_of
 from oddfleet.store.state import State, has_state
+from oddfleet.verdicts.kept import KeptVerdicts
 from oddfleet.verdicts.standing import standing
 
 OUTDATED = "another version of oddfleet made the saved one"

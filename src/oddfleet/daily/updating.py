@@ -12,7 +12,6 @@ from oddfleet.daily.drift import Drift, Reference, find_drift, why_refit
 from oddfleet.daily.feed.taking import Feed, take_in
 from oddfleet.daily.fitting import check_horizon, course_for, fit_as_set
 from oddfleet.daily.horizon import AwaitingFleet, horizon_of, latest
-from oddfleet.daily.kept import KeptVerdicts
 from oddfleet.daily.ledger import follow
 from oddfleet.daily.onsets import Onsets, learn_onsets
 from oddfleet.daily.opening import OUTDATED
@@ -30,6 +29,7 @@ from oddfleet.store.history import History, keeps_rows
 from oddfleet.store.models import OutdatedError, SavedModel, add_fitted, load_fitted, load_model
 from oddfleet.store.runs import add_run, run_of
 from oddfleet.store.state import State
+from oddfleet.verdicts.kept import KeptVerdicts
 from oddfleet.verdicts.standing import standing
 
 

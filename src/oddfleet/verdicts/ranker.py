@@ -16,14 +16,15 @@ from oddfleet.store.findings import Findings
 from oddfleet.store.state import State
 from oddfleet.store.verdicts import Verdict
 from oddfleet.verdicts.flags import flags_of
+from oddfleet.verdicts.kept import KeptVerdicts
 from oddfleet.verdicts.standing import Standing, standing
 
 
 class Scan:
-    """The run that a folder holds, with its flags' dates and rules. `history` reads the folder's verdicts."""
+    """The run that a folder holds, with its flags' dates and rules."""
 
-    def __init__(self, state: State, run: Run, findings: Findings, history: Callable[[], Sequence[Verdict]]) -> None:
-        self.folder, self.revision, self.run, self.history = state.folder, state.revision, run, history
+    def __init__(self, state: State, run: Run, findings: Findings) -> None:
+        self.folder, self.revision, self.run, self._state = state.folder, state.revision, run, state
         self.flags, self._raised = flags_of(findings), findings.flags
         self._shown: dict[int, bool] = {}
         self._held: tuple[int, Standing] | None = None
@@ -31,6 +32,9 @@ class Scan:
 
     def is_current(self) -> bool:
         return State.of(self.folder).revision == self.revision
+
+    def history(self) -> Sequence[Verdict]:
+        return KeptVerdicts.of(self._state, self.folder).verdicts
 
     def standing(self) -> Standing:
         """The verdicts as they are on the disk now."""
