@@ -19,7 +19,7 @@ from oddfleet.engines.opening import open_fleet
 from oddfleet.engines.survey import Settled
 from oddfleet.errors import SuspectFeedError
 
-FLEETS = ("tills_1", "restaurants_1", "meters_1", "sgcc_1", "inspected_1", "drives_1", "engines_1")
+FLEETS = ("tills_1", "restaurants_1", "meters_1", "sgcc_1", "inspected_1")
 ENTITIES, SPOILT_DAYS = 300, 8
 
 

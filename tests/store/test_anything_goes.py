@@ -3,7 +3,7 @@
 import os
 import random
 import shutil
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext
 from itertools import count
 
 import numpy as np
@@ -136,7 +136,7 @@ class Story:
     def refused(self, error, call):
         findings_in(self.folder)  # Puts a killed writer's results in place.
         before = contents(self.folder)
-        with pytest.raises(error) if error else suppress():
+        with pytest.raises(error) if error else nullcontext():
             call()
         assert contents(self.folder) == before
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from oddfleet.data.files.databases import Destination
 from oddfleet.data.files.writing import FORMATS
 from oddfleet.data.notes import worded
 from oddfleet.errors import InputError
@@ -107,5 +108,15 @@ def saved_into(
 
 
 def committed(result: Result, placed: Placed, *notes: Any) -> Result:
-    run = replace(result.run, notes=(*result.run.notes, *placed.notes, *notes)) if placed.notes or notes else result.run
-    return replace(result, run=run, written=placed.paths)
+    return replace(_noted(result, *placed.notes, *notes), written=placed.paths)
+
+
+def sent_to(table: Destination | None, result: Result) -> Result:
+    if table is None:
+        return result
+    table.write(result.ranking)
+    return _noted(result, f"Wrote the ranking to {table}.")
+
+
+def _noted(result: Result, *notes: Any) -> Result:
+    return replace(result, run=replace(result.run, notes=(*result.run.notes, *notes))) if notes else result

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from oddfleet.api.result import ScanResult, check_output, saved_into, scanning_into
+from oddfleet.api.result import ScanResult, check_output, saved_into, scanning_into, sent_to
 from oddfleet.daily.fitting import fit_as_set, ranked_as_set
-from oddfleet.daily.settings import files_of, position_of, settings_of
+from oddfleet.daily.settings import files_of, position_of, settings_of, with_side_tables
+from oddfleet.data.files.databases import Destination, beside
 from oddfleet.data.known.labels import read_labels
 from oddfleet.data.options import ReadOptions
 from oddfleet.engines.fleet import sample_from, score_fleet
@@ -48,13 +49,15 @@ def scan(
     seed: int = 0,
     engine: str = "auto",
     master: str | None = None,
+    write_table: str | None = None,
     progress: Callable[[str], None] = lambda step: None,
     **reading: Any,
 ) -> ScanResult:
     """Rank a fleet's entities by how strongly their readings suggest misbehaviour.
 
-    `data` is a path, a list of paths, or a pandas, polars, Arrow or Spark table; `reading` takes the options of
-    `ReadOptions`. With `out`, the folder's verdicts are used, and the results and the model are saved there.
+    `data` is a path, a list of paths, a database's URL, or a pandas, polars, Arrow or Spark table; `reading` takes the
+    options of `ReadOptions`.
+    With `out`, the folder's verdicts are used, and the results and the model are saved there.
     A flag is a lead for an inspection, not a finding of guilt.
     """
     check_process()
@@ -64,7 +67,8 @@ def scan(
     check_output(format, cases)
     if detector:
         check_detector(detector)
-    options = ReadOptions(**reading)
+    options, labels = ReadOptions(**with_side_tables(reading, data)), beside(labels, data)
+    target = Destination.of(write_table, data) if write_table else None
     settings = settings_of(
         files=files_of(data), labels=labels, direction=direction, since=since and str(since), top=top, sort=sort,
         fdr=fdr, method=method, classifier=classifier, detector=detector, seed=seed, **vars(options),
@@ -92,4 +96,5 @@ def scan(
         run = detached(ranked_as_set(replace(held.run, notes=notes), held.labels))
         result = ScanResult(run, plan.verdicts if plan else ())
         progress("Writing")
-        return saved_into(change, result, format, cases, kept, held.overtaken) if change else result
+        result = saved_into(change, result, format, cases, kept, held.overtaken) if change else result
+    return sent_to(target, result)

@@ -7,10 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from oddfleet.api.result import ScanResult, check_output, saved_into, scanning_into
+from oddfleet.api.result import ScanResult, check_output, saved_into, scanning_into, sent_to
 from oddfleet.daily.fitting import check_horizon, course_for
 from oddfleet.daily.opening import model_of
-from oddfleet.daily.settings import check_reusable, files_of, position_of, reading_as_before, settings_of
+from oddfleet.daily.settings import (
+    check_reusable,
+    files_of,
+    position_of,
+    reading_as_before,
+    settings_of,
+    with_side_tables,
+)
+from oddfleet.data.files.databases import Destination
 from oddfleet.data.known.sites import Known
 from oddfleet.data.layout.settled import Layout
 from oddfleet.data.panel.calendar import Calendar
@@ -61,6 +69,7 @@ class Model:
         fdr: float | None = None,
         engine: str = "auto",
         master: str | None = None,
+        write_table: str | None = None,
         progress: Callable[[str], None] = lambda step: None,
         **reading: Any,
     ) -> ScanResult:
@@ -75,7 +84,8 @@ class Model:
         check_output(format, cases)
         if out is not None and Path(out).resolve() == self.folder.resolve():
             raise InputError(f"{out}: it holds the model's own scan; give another --out, or use `oddfleet update`")
-        options, layout = reading_as_before(saved.settings, self.layout, reading)
+        options, layout = reading_as_before(saved.settings, self.layout, with_side_tables(reading, data))
+        target = Destination.of(write_table, data) if write_table else None
         settled = Settled(layout, self.known)
         with (
             scanning_into(out) as change,
@@ -97,7 +107,8 @@ class Model:
                     notes.append("The model knows no peers for these dates, so these few entities are each other's.")
             result = ScanResult(detached(replace(run, notes=(*fleet.notes, *notes))))
             progress("Writing")
-            return saved_into(change, result, format, cases) if change else result
+            result = saved_into(change, result, format, cases) if change else result
+        return sent_to(target, result)
 
     def __repr__(self) -> str:
         return f"<Model of {', '.join(self.saved.model.channels)}, from {self.folder}>"

@@ -8,12 +8,14 @@ from typing import Any
 
 import polars as pl
 
-from oddfleet.api.result import ScanResult, check_output, committed, draft_results
+from oddfleet.api.result import ScanResult, check_output, committed, draft_results, sent_to
 from oddfleet.daily.drift import Drift
 from oddfleet.daily.feed.suspicions import accepted
 from oddfleet.daily.feed.taking import Feed
 from oddfleet.daily.opening import run_in
+from oddfleet.daily.settings import with_side_tables
 from oddfleet.daily.updating import Refitting, Updated, updated
+from oddfleet.data.files.databases import Destination
 from oddfleet.errors import InputError
 from oddfleet.features.custom import CustomFeature
 from oddfleet.fleet.rehearsal.library import SCHEMES
@@ -66,6 +68,7 @@ def update(
     accept: str | Sequence[str] | None = None,
     dry_run: bool = False,
     undo: bool = False,
+    write_table: str | None = None,
     schemes: Sequence[Scheme] = SCHEMES,
     features: Sequence[CustomFeature] = (),
     tell: Callable[[UpdateResult], object] = lambda result: None,
@@ -85,11 +88,15 @@ def update(
         raise InputError(f"--refit must be one of {', '.join(REFITS)}, and --repeats sum or last")
     if (data is None) != undo or (undo and dry_run):
         raise InputError("give either new readings, or --undo alone to take back the last update")
-    feed, refitting = Feed(data, reading, repeats, accepted(accept)), Refitting(refit, schemes, features)
+    feed, refitting = (
+        Feed(data, with_side_tables(reading, data), repeats, accepted(accept)),
+        Refitting(refit, schemes, features),
+    )
     State.of(folder)  # Refuse a folder that holds no scan before anything is made in it.
     if dry_run:
         tell(result := read_state(folder, lambda state: _rehearsed(state, feed, horizon, refitting, progress)))
         return result
+    target = Destination.of(write_table, data) if write_table else None
     with changing(folder) as change:
         state = change.before or State.of(folder)
         format = format or next((name[8:] for name in state.exports if name.startswith("ranking.")), "csv")
@@ -101,7 +108,7 @@ def update(
             draft_results(change, done.run, format, cases, done.findings.changes)
             done.add_to(change)
             result = committed(_result_of(done), change.commit((state, *state.earlier), untold=True))
-    tell(result)
+    tell(result := sent_to(target, result))
     mark_told(change.after or state)
     return result
 

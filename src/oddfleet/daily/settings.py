@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data.cells.times import parse_times
+from oddfleet.data.files.databases import beside, public_name
 from oddfleet.data.layout.settled import Layout
 from oddfleet.data.options import FileOptions, ReadOptions, flag
 from oddfleet.data.panel.calendar import Calendar
@@ -19,28 +20,38 @@ Settings = Mapping[str, Any]
 
 OPENING = (*(option.name for option in fields(FileOptions)), "sites", "exempt")
 """The reading options that may differ from the scan's. It has settled the others."""
+_INPUTS = ("files", "labels", "sites", "exempt")
 
 
 def settings_of(**options: Any) -> dict[str, Any]:
-    """Options as JSON values. A table stands as its type's name."""
+    """Options as JSON values. A table stands as its type's name, and a URL loses its password."""
 
-    def plain(value: Any) -> Any:
-        if isinstance(value, os.PathLike | np.generic):
-            return value.item() if isinstance(value, np.generic) else os.fspath(value)
+    def plain(value: Any, is_input: bool) -> Any:
+        if isinstance(value, np.generic):
+            return plain(value.item(), is_input)
+        if isinstance(value, str | os.PathLike):
+            return public_name(value) if is_input else os.fspath(value)
         if isinstance(value, list | tuple):
-            return [plain(item) for item in value]
+            return [plain(item, is_input) for item in value]
         if hasattr(value, "total_seconds"):
             return f"{int(value.total_seconds())}s"
-        return value if value is None or isinstance(value, str | int | float) else f"<{type(value).__name__}>"
+        return value if value is None or isinstance(value, int | float) else f"<{type(value).__name__}>"
 
     listed = isinstance(options.get("labels"), list | tuple)
-    return {name: plain(value) for name, value in options.items()} | ({"labels": "<list>"} if listed else {})
+    return {name: plain(value, name in _INPUTS) for name, value in options.items()} | (
+        {"labels": "<list>"} if listed else {}
+    )
 
 
 def files_of(data: Any) -> list[Any]:
     return [
         item for item in (data if isinstance(data, list | tuple) else [data]) if isinstance(item, str | os.PathLike)
     ]
+
+
+def with_side_tables(reading: dict[str, Any], data: Any) -> dict[str, Any]:
+    """Sites and events that are given as bare SQL come from the readings' database."""
+    return {name: beside(value, data) if name in _INPUTS else value for name, value in reading.items()}
 
 
 def reading_as_before(

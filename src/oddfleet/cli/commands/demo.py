@@ -16,17 +16,16 @@ def demo(
 ) -> None:
     """Simulate a year of cash registers, a few of them rented out, and scan it."""
     from oddfleet.api.scan import scan
-    from oddfleet.data.files.writing import write_frame
     from oddfleet.fleet.simulation import simulate_tills
+    from oddfleet.store.results import write_results
 
-    readings, truth = out / "simulated-tills.csv", out / "simulated-truth.csv"
     with progress() as step:
         step("Simulating")
         fleet = simulate_tills(tills, seed=seed)
-        write_frame(fleet.readings, readings)
-        write_frame(fleet.truth, truth)
+        placed = write_results(out, "demo", {"simulated-tills.csv": fleet.readings, "simulated-truth.csv": fleet.truth})
+        readings, truth = placed.paths
         result = scan(readings, out=out, progress=step)
-    say(f"These tills are simulated. {readings} shows what an input file looks like.")
+    say(*placed.notes, f"These tills are simulated. {readings} shows what an input file looks like.")
     show_scan(result)
     rented = fleet.truth.filter(label=1)
     found = len(result.ranking.filter("flagged").join(rented, on="entity"))

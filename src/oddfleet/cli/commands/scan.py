@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from oddfleet.cli.printing import progress
-from oddfleet.cli.ranking_options import Cases, Engine, Files, Format, Json, Master, Out, Since, Top
+from oddfleet.cli.ranking_options import Cases, Engine, Files, Format, Json, Master, Out, Since, Top, WriteTable
 from oddfleet.cli.reading import with_options
 from oddfleet.cli.summary import print_json, show_scan, summary_of
 from oddfleet.data.options import ReadOptions
@@ -16,7 +16,7 @@ from oddfleet.data.options import ReadOptions
 def scan(
     files: Files,
     out: Out = Path("oddfleet-out"),
-    labels: Annotated[Path | None, typer.Option(help="Known cases: ids, with 1 confirmed or 0 cleared.")] = None,
+    labels: Annotated[str | None, typer.Option(help="Known cases: ids, with 1 confirmed or 0 cleared.")] = None,
     format: Format = "csv",
     cases: Cases = None,
     direction: Annotated[Literal["both", "low", "high"], typer.Option(help="Which readings matter.")] = "both",
@@ -28,6 +28,7 @@ def scan(
     classifier: Annotated[str | None, typer.Option(help="The published method's classifier.")] = None,
     detector: Annotated[str | None, typer.Option(help="Score with this one detector, not the default.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="The seed of samples and draws.")] = 0,
+    write_table: WriteTable = None,
     json: Json = False,
     engine: Engine = "auto",
     master: Master = None,
@@ -40,7 +41,7 @@ def scan(
         result = scan_fleet(
             files, labels, out=out, format=format, cases=cases, direction=direction, since=since, top=top, sort=sort,
             fdr=fdr, method=method, classifier=classifier, detector=detector, seed=seed, engine=engine, master=master,
-            progress=step, **reading,
+            write_table=write_table, progress=step, **reading,
         )  # fmt: skip
     if json:
         print_json(summary_of(result))

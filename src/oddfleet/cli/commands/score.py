@@ -19,6 +19,7 @@ from oddfleet.cli.ranking_options import (
     Since,
     Sites,
     Top,
+    WriteTable,
 )
 from oddfleet.cli.reading import with_options
 from oddfleet.cli.summary import print_json, show_scan, summary_of
@@ -38,6 +39,7 @@ def score(
     fdr: Annotated[float | None, typer.Option(help="The share of flags that may be false.")] = None,
     sites: Sites = None,
     exempt: Exempt = None,
+    write_table: WriteTable = None,
     json: Json = False,
     engine: Engine = "auto",
     master: Master = None,
@@ -49,7 +51,7 @@ def score(
     with progress() as step:
         result = score_fleet(
             folder, files, out=out, format=format, cases=cases, since=since, top=top, sort=sort, fdr=fdr, sites=sites,
-            exempt=exempt, engine=engine, master=master, progress=step, **reading,
+            exempt=exempt, engine=engine, master=master, write_table=write_table, progress=step, **reading,
         )  # fmt: skip
     if json:
         print_json(summary_of(result))

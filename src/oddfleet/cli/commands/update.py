@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from oddfleet.cli.printing import progress
-from oddfleet.cli.ranking_options import Cases, Exempt, Json, Scanned, Sites
+from oddfleet.cli.ranking_options import Cases, Exempt, Json, Scanned, Sites, WriteTable
 from oddfleet.cli.reading import with_options
 from oddfleet.cli.summary import print_json, show_update, update_summary_of
 from oddfleet.data.options import FileOptions
@@ -22,7 +22,7 @@ NEW_FLAGS = 10
 def update(
     folder: Scanned,
     files: Annotated[
-        list[str] | None, typer.Argument(help="The new readings: files, folders, or - for standard input.")
+        list[str] | None, typer.Argument(help="The new readings: files, folders, a URL, or - for standard input.")
     ] = None,
     horizon: Annotated[int | None, typer.Option(help="The days to rank on, from now on; at first a year.")] = None,
     refit: Annotated[Literal["auto", "always", "never"], typer.Option(help="When to fit the model again.")] = "auto",
@@ -40,6 +40,7 @@ def update(
     undo: Annotated[bool, typer.Option("--undo", help="Take back the last update; up to seven in a row.")] = False,
     sites: Sites = None,
     exempt: Exempt = None,
+    write_table: WriteTable = None,
     json: Json = False,
     fail_on_new: Annotated[bool, typer.Option("--fail-on-new", help="Exit with 10 if any is newly flagged.")] = False,
     **reading: Any,
@@ -57,7 +58,7 @@ def update(
         result = update_fleet(
             folder, files or None, horizon=horizon, refit=refit, format=format, cases=cases, repeats=repeats,
             accept=accept, dry_run=dry_run, undo=undo, sites=sites, exempt=exempt, tell=tell,
-            progress=working.enter_context(progress()), **reading,
+            write_table=write_table, progress=working.enter_context(progress()), **reading,
         )  # fmt: skip
     if fail_on_new and len(result.newly_flagged):
         raise typer.Exit(NEW_FLAGS)
