@@ -42,7 +42,7 @@ def test_a_slight_drift_of_many_sensors_is_found_and_put_in_their_units():
     sensors = {f"sensor {at}": rng.normal(500 + (-1) ** at * 2.5 * wear).round(2) for at in range(10)}
     top = scanned(sensors).head(16)
     assert (top["entity"] < "U016").sum() >= 15 and top["flagged"].sum() >= 8
-    assert " an expected 500 from " in top["reason"][0] and " per " not in top["reason"][0]
+    assert " an expected 500 " in top["reason"][0] and " per " not in top["reason"][0]
 
 
 def test_burdens_equal_the_obvious_sum():

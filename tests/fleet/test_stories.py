@@ -54,7 +54,7 @@ def test_period_reason_and_amounts(ranking):
     assert found["observed"] == pytest.approx(HONEST[OLD_DROP, 40:90].sum() / 2, rel=1e-4)
     assert found["expected"] == pytest.approx(HONEST[OLD_DROP, 40:90].sum(), rel=0.05)
     share = found["shortfall"] / found["expected"]
-    assert found["reason"].startswith(f"revenue {share:.0%} below its peers' course from 10 Feb to 30 Mar 2024")
+    assert found["reason"].startswith(f"revenue {share:.0%} below expected from 10 Feb to 30 Mar 2024")
     assert row(ranking, NEW_DROP)["ongoing"]
 
 
@@ -63,8 +63,9 @@ def test_a_rise_is_no_shortfall(ranking):
 
 
 def test_a_refit_is_named(ranking):
-    told = r"no activity from 21 Mar to 9 Apr 2024, then came back 2\d% higher"
-    assert re.search(told, row(ranking, REFIT)["reason"])
+    found = row(ranking, REFIT)
+    assert "no readings from 21 Mar to 9 Apr 2024, then came back" in found["reason"] and found["start"] == day(80)
+    assert re.search(r"2\d% (higher|above expected)", found["reason"])
 
 
 def test_status(ranking):
@@ -87,7 +88,8 @@ def test_since_finds_a_recent_drop_behind_an_older_and_larger_one(readings):
 def test_top_and_sort(readings):
     budget = oddfleet.scan(readings, top=6, sort="shortfall").ranking
     assert budget["flagged"].to_list() == [True] * 6 + [False] * 144
-    assert budget["shortfall"][:6].is_sorted(descending=True) and set(budget["rank"][:6]) == set(range(1, 7))
+    assert budget["shortfall"][:6].is_sorted(descending=True, nulls_last=True)
+    assert set(budget["rank"][:6]) == set(range(1, 7))
 
 
 def test_row_order_and_concurrent_calls_change_nothing(readings, ranking):

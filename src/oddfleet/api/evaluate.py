@@ -13,7 +13,6 @@ from oddfleet.data.files.writing import FORMATS, write_frame, write_text
 from oddfleet.data.notes import counted, listed
 from oddfleet.errors import InputError
 from oddfleet.evaluation.planting import detection_limits
-from oddfleet.fleet.reasons.wording import Wording
 from oddfleet.fleet.rehearsal.library import SCHEMES
 from oddfleet.fleet.rehearsal.schemes import Scheme
 from oddfleet.fleet.run import Run
@@ -135,7 +134,7 @@ def evaluate(
 
 
 def _source(run: Run) -> str:
-    files, dates = run.settings.get("files") or [], Wording(run.model, run.calendar).dates
+    files, dates = run.settings.get("files") or [], run.phrases.dates
     names = listed([Path(file).name for file in files]) if files else "A table given in Python"
     return f"{names}: {counted(len(run.blind), 'entity')}, from {dates[0]} to {dates[-1]}."
 

@@ -15,6 +15,7 @@ from oddfleet.daily.onsets import Onsets
 from oddfleet.data.panel.array import Panel
 from oddfleet.fleet.baseline.timeline import Timeline
 from oddfleet.fleet.model import SAMPLE_CELLS
+from oddfleet.fleet.reasons.clauses import PARTS
 from oddfleet.fleet.reasons.status import ACTIVE, STOPPED, missed_since
 from oddfleet.fleet.run import Run
 from oddfleet.fleet.scoring import apply
@@ -32,7 +33,7 @@ LASTING_DAYS, TRUSTED_DAYS = 28, 270
 On a horizon shorter than the second figure, too many honest entities stay above the cut."""
 SILENT_DAYS, RARELY_SILENT = 14, 0.03
 """So does a silence of this length, if no more than this share of the fleet has had one within the horizon."""
-_DESCRIPTION = ("reason", "start", "end", "ongoing", "expected", "observed", "shortfall")
+_DESCRIPTION = ("reason", "start", "end", "ongoing", "expected", "observed", "shortfall", PARTS)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""One entity up close: its readings against what was expected, and the peers that it resembles."""
+"""Entities up close: their readings against what was expected, on the very periods that the ranking has."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,14 +7,20 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data.panel.array import Panel
-from oddfleet.fleet.reasons.expectation import band_of, expectation_of
+from oddfleet.fleet.baseline.departures import baseline_of
+from oddfleet.fleet.baseline.peers import FEWEST_PEERS
+from oddfleet.fleet.periods import marks_of
+from oddfleet.fleet.reasons.clauses import Reason
+from oddfleet.fleet.reasons.expectation import expectation_of
+from oddfleet.fleet.reasons.record import Record
+from oddfleet.fleet.reasons.stored import reasons_in
+from oddfleet.fleet.reasons.weighing import Weighing, weigh
 from oddfleet.fleet.run import Run
-from oddfleet.fleet.scoring import observe
 
 
 @dataclass(frozen=True)
 class Cases:
-    """Arrays of entities x signals x steps in the user's units, for `run.model.observer.plan.signals`."""
+    """Arrays of entities x signals x steps in the user's units, for the signals of the run's plan."""
 
     panel: Panel
     observed: np.ndarray
@@ -24,31 +30,43 @@ class Cases:
     activity: np.ndarray
     """Entities x steps: the chance that each was to work on that step."""
     inside: np.ndarray
-    """Entities x steps: the period."""
+    """Entities x steps: the periods. The ranking's `start` and `end` are the first step of the first, and the last."""
+    aside: np.ndarray
+    """Entities x steps: exempt or not asked about, and so in no total."""
+    totals: np.ndarray
+    """2 x entities x steps: each step's part in the ranking's `expected`, and in its `observed`."""
     group: np.ndarray
+    reasons: list[Reason]
+    named: list[list[int]]
+    """The signals that each reason speaks of, in its order."""
+    weighings: list[Weighing]
 
 
 def cases_of(run: Run, entities: Sequence[str]) -> Cases:
     """Rows follow `panel.entities`, which are sorted."""
-    panel, plan = run.readings_of(entities), run.model.observer.plan
-    seen, _ = observe(run.model, run.course, panel, run.since // plan.timeline.stride)
-    seen = replace(seen, spans=_as_ranked(seen.spans, run, panel))
-    expectation = expectation_of(seen, plan)
-    low, high = band_of(seen, expectation, plan)
+    panel, model, phrases = run.readings_of(entities), run.model, run.phrases
+    plan, steps = model.observer.plan, len(phrases.starts)
+    rows = run.blind[run.blind["entity"].search_sorted(pl.Series(panel.entities, dtype=pl.String))]
+    reasons = reasons_in(rows, phrases)
+    inside, missed, aside = (
+        np.array([marks_of(getattr(reason, runs), steps) for reason in reasons], bool).reshape(-1, steps)
+        for runs in ("periods", "missed", "aside")
+    )
+    hidden = np.repeat(aside, plan.timeline.stride, axis=1)
+    panel_as_scored = replace(panel, exempt=hidden if panel.exempt is None else hidden | panel.exempt)
+    signals = plan.derive(panel.values, panel_as_scored.exempt)
+    scaled, knee = plan.compress(signals)
+    baseline = baseline_of(scaled, run.course, model.observer.floor, plan.timeline, model.peers.named_groups(panel))
+    expectation = expectation_of(Record.of(plan, panel_as_scored, signals, knee, baseline), inside)
     observed = plan.derive(panel.values)
     if plan.zero_is_closed:  # The signals leave closed steps out, but a chart must show their zeros.
         closed = (observed[:, [plan.habit("idle")]] == 1) & np.isnan(observed[:, : len(plan.additive)])
         observed[:, : len(plan.additive)][closed & np.array(plan.additive)[:, None]] = 0
+    place = {signal.name: at for at, signal in enumerate(plan.signals)}
+    peers = len(model.peers.entities) >= FEWEST_PEERS
     return Cases(
-        panel, observed, expectation.course, low, high, expectation.activity, expectation.inside, seen.baseline.group
-    )
-
-
-def _as_ranked(spans: np.ndarray, run: Run, panel: Panel) -> np.ndarray:
-    """The spans with the ranking's periods, which may have been dated by more than the search for a change."""
-    rows = run.blind[run.blind["entity"].search_sorted(pl.Series(panel.entities, dtype=pl.String))]
-    dated, spans = rows["start"].is_not_null().to_numpy(), spans.copy()
-    start, end = (rows[edge].drop_nulls().to_numpy() for edge in ("start", "end"))
-    times = run.calendar.times[:: run.model.observer.plan.timeline.stride].astype(start.dtype)
-    spans[dated, 1], spans[dated, 2] = times.searchsorted(start), times.searchsorted(end, "right")
-    return spans
+        panel, observed, expectation.course, *expectation.band(), expectation.activity, inside, aside,
+        np.stack(expectation.main_steps(inside, missed)), baseline.group, reasons,
+        [[place[name] for name in reason.signals if name in place] for reason in reasons],
+        [weigh(reasons[at], expectation.take(at), phrases, rows["ongoing"][at], peers) for at in range(len(rows))],
+    )  # fmt: skip

@@ -7,7 +7,9 @@ import polars as pl
 
 from oddfleet.detectors import DETECTORS, make_detector
 from oddfleet.errors import InputError
+from oddfleet.fleet.reasons.clauses import PARTS
 from oddfleet.fleet.reasons.status import ACTIVE, STOPPED
+from oddfleet.fleet.reasons.stored import reasons_in
 from oddfleet.fleet.run import Run
 from oddfleet.hashing import id_keys, stable_sample
 from oddfleet.learning.calibration import Tail
@@ -46,8 +48,11 @@ def with_detector(run: Run, name: str) -> Run:
     base, unit = np.median(known), np.subtract(*np.quantile(known, [0.8, 0.2])) or 1.0
     squeezed = np.arcsinh((known - base) / unit)
     cut = base + unit * np.sinh(min(Tail.of(squeezed).cut(squeezed, run.settings["fdr"]), 100))
-    reason = pl.col("reason").str.strip_prefix("nothing unusual").str.strip_prefix("; its largest change: ")
-    reason = pl.when(reason == "").then(pl.lit("no clear change")).otherwise(reason)
-    blind = run.blind.with_columns(score=pl.Series(scores).fill_nan(None), reason=reason)
+    reasons = [replace(reason, ordinary=False) for reason in reasons_in(run.blind, run.phrases)]
+    blind = run.blind.with_columns(
+        pl.Series("score", scores).fill_nan(None),
+        pl.Series("reason", [reason.words(run.phrases) for reason in reasons]),
+        pl.Series(PARTS, [reason.to_json() for reason in reasons]),
+    )
     note = f"Scores come from the {name} detector. Reasons give each entity's largest change, which it may not weigh."
     return replace(run, blind=blind, scores=scores, cut=float(cut), notes=(*run.notes, note))

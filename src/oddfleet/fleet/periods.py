@@ -1,5 +1,6 @@
 """The steps on which each entity was odd: any number of runs within its life."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,5 +63,14 @@ def extent(marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def runs_of(marks: np.ndarray) -> list[tuple[int, int]]:
     """The start and stop of each unbroken run in one row of marks."""
-    edges = np.flatnonzero(np.diff(marks, prepend=False, append=False)).tolist()
+    padded = np.concatenate(([False], marks, [False]))
+    edges = (padded[1:] != padded[:-1]).nonzero()[0].tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def marks_of(runs: Iterable[Sequence[int]], steps: int) -> np.ndarray:
+    """One row of marks, from the start and stop of each run."""
+    marks = np.zeros(steps, bool)
+    for start, stop in runs:
+        marks[start:stop] = True
+    return marks

@@ -3,6 +3,7 @@
 import polars as pl
 
 from oddfleet.errors import InputError
+from oddfleet.fleet.reasons.clauses import PARTS
 
 COLUMNS = (
     "entity", "rank", "score", "flagged", "status", "reason", "start", "end", "ongoing", "last_seen", "expected",
@@ -23,7 +24,7 @@ def rank(scored: pl.DataFrame, cut: float, top: int | None = None, sort: str = "
     ranked = scored.sort("score", "entity", descending=[True, False], nulls_last=True)
     ranked = ranked.with_columns(rank=pl.int_range(1, pl.len() + 1))
     strong = pl.col("score") >= cut if top is None else (pl.col("rank") <= top) & pl.col("start").is_not_null()
-    ranked = ranked.with_columns(flagged=strong.fill_null(False)).select(*COLUMNS, pl.exclude(COLUMNS))
+    ranked = ranked.with_columns(flagged=strong.fill_null(False)).select(*COLUMNS, pl.exclude(*COLUMNS, PARTS))
     if sort == "shortfall":
         at_stake = pl.when("flagged").then("shortfall")
         return ranked.sort("flagged", at_stake, "rank", descending=[True, True, False], nulls_last=True)
@@ -32,5 +33,5 @@ def rank(scored: pl.DataFrame, cut: float, top: int | None = None, sort: str = "
 
 def with_attributes(scored: pl.DataFrame, attributes: pl.DataFrame) -> pl.DataFrame:
     """Carry the entities' static columns along. One that has a name of ours is renamed."""
-    taken = {*COLUMNS, "known"}
+    taken = {*COLUMNS, "known", PARTS}
     return scored.hstack(attributes.rename({name: f"site {name}" for name in attributes.columns if name in taken}))

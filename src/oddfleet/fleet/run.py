@@ -13,6 +13,7 @@ from oddfleet.data.panel.calendar import Calendar
 from oddfleet.fleet.baseline.peers import Course
 from oddfleet.fleet.model import FleetModel
 from oddfleet.fleet.ranking import rank
+from oddfleet.fleet.reasons.phrases import Phrases
 from oddfleet.learning.verdicts import Taught
 
 
@@ -48,6 +49,10 @@ class Run:
     """The cut before verdicts, once they have moved it."""
     reasons: Mapping[str, str] = field(default_factory=dict)
     """By entity, the reasons that verdicts have changed."""
+
+    @cached_property
+    def phrases(self) -> Phrases:
+        return Phrases(self.calendar, self.model.observer.plan.timeline)
 
     @cached_property
     def ranking(self) -> pl.DataFrame:

@@ -1,27 +1,34 @@
 """The main job's last step: `apply`, a pure function from whole entities to their scores, periods and reasons."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from oddfleet.data.panel.array import Panel
-from oddfleet.data.panel.calendar import MONTH, Calendar
 from oddfleet.errors import InputError
 from oddfleet.fleet.baseline.peers import Course
+from oddfleet.fleet.baseline.signals import HABITS
 from oddfleet.fleet.measures import closures
 from oddfleet.fleet.measures.changes import CHANGE
-from oddfleet.fleet.measures.observer import Observation
+from oddfleet.fleet.measures.observer import BURDEN, FOLLOWING, NOISE, Observation
 from oddfleet.fleet.model import FleetModel, folds_of
-from oddfleet.fleet.reasons import status
-from oddfleet.fleet.reasons.expectation import expectation_of, main_totals
-from oddfleet.fleet.reasons.wording import CLEAR, Wording, sum_by
+from oddfleet.fleet.periods import Periods, within
+from oddfleet.fleet.reasons.clauses.history import Measure, Oddity
+from oddfleet.fleet.reasons.describing import describe
+from oddfleet.fleet.reasons.expectation import expectation_of
+from oddfleet.fleet.reasons.grounds import Grounds
+from oddfleet.fleet.reasons.phrases import Phrases
+from oddfleet.fleet.reasons.record import Record
+from oddfleet.fleet.reasons.status import TOO_LITTLE
 from oddfleet.fleet.rehearsal.copies import chunk_size
 from oddfleet.parallel import map_chunks
 
 NO_EVIDENCE = -10.0
 """The score of an entity that always reads zero, or that has nothing of the kind that was asked about."""
+CLEAR = 2.5
+"""The t statistic from which a change has a direction."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,7 @@ class Scored:
     """Entities in the panel's order, before they are ranked."""
 
     frame: pl.DataFrame
-    """entity, score, status, reason, start, end, ongoing, last_seen, expected, observed, shortfall."""
+    """entity, score, status, reason, `PARTS`, start, end, ongoing, last_seen, expected, observed, shortfall."""
     features: np.ndarray
     """float32, entities x `model.observer.columns`."""
     drivers: np.ndarray
@@ -50,10 +57,10 @@ def apply(model: FleetModel, course: Course, panel: Panel, since: int = 0) -> Sc
         raise InputError(f"the model needs the channels {', '.join(model.channels)}, at the step it was fitted on")
     if course.fleet.shape[1] * model.observer.plan.timeline.stride != len(panel.calendar):
         raise ValueError("the course was found for another calendar")
-    wording = Wording(model, panel.calendar)
+    phrases = Phrases(panel.calendar, model.observer.plan.timeline)
     since //= model.observer.plan.timeline.stride
     return Scored.join(
-        map_chunks(lambda rows: _score(model, course, panel.take(rows), since, wording), len(panel), chunk_size(panel))
+        map_chunks(lambda rows: _score(model, course, panel.take(rows), since, phrases), len(panel), chunk_size(panel))
     )
 
 
@@ -95,76 +102,61 @@ def _is_wanted(seen: Observation, model: FleetModel, since: int) -> np.ndarray:
     return recent & (np.where(decisive, change[:, 0], strongest) * model.direction > 0)
 
 
-def _score(model: FleetModel, course: Course, panel: Panel, since: int, wording: Wording) -> Scored:
+def _score(model: FleetModel, course: Course, panel: Panel, since: int, phrases: Phrases) -> Scored:
     observer, plan = model.observer, model.observer.plan
     seen, wanted = observe(model, course, panel, since)
     # A whole history has no date and no direction, and compares only with others of about its length.
     history = not (since or model.direction) and abs(len(panel.calendar) / len(model.calendar) - 1) < 0.1
-    expectation = expectation_of(seen, plan)
-    closure = closures.closures_of(seen, expectation.activity, plan)
-    fold = folds_of(panel.entities, model.seed)
-    scores, parts = model.evidence.explain(seen.features, fold, history, closure.explains)
-    kinds = wording.kinds(seen, parts, scores)
-    reasons = np.array(wording.reasons(seen, expectation, closure, parts, kinds), object)
-    lifelong, eventful = kinds.lifelong & ~closure.explains, kinds.eventful
-    if lifelong.any() or eventful.any():
-        seen = _dated_anew(seen, lifelong, eventful, plan.rare)
-        expectation, wanted = expectation_of(seen, plan), wanted & (~eventful | (seen.spans[:, 2] > since))
-    state = status.status_of(panel.values, seen.signals, expectation.activity, plan)
-    judged = np.isin(state, (status.ACTIVE, status.STOPPED))
-    reported = (panel.values == panel.values).any(axis=1)
-    last_seen = status.last_true(reported)
-    reasons = np.select(
-        [state == status.TOO_LITTLE, state == status.ALWAYS_ZERO, ~wanted],
-        ["too little history", "always reads zero", "nothing unusual of the kind asked about"],
-        reasons,
-    )
-    expected, observed = main_totals(panel.values, seen, expectation, plan, _was_idle(seen, model))
     first, start, stop, last = seen.spans.T
-    stride, steps = plan.timeline.stride, seen.signals.shape[2]
-    dated = judged & wanted & (stop > start)
-    compared = dated & (stop - start < last - first)  # A whole life has nothing beside it to expect from.
-    frame = pl.DataFrame(
-        {
-            "entity": pl.Series(panel.entities, dtype=pl.String),
-            "score": _where(state != status.TOO_LITTLE, np.where(dated, scores, NO_EVIDENCE)),
-            "status": state,
-            "reason": pl.Series(reasons, dtype=pl.String),
-            "start": _where(dated, _times(panel.calendar, start * stride, stride)),
-            "end": _where(dated, _times(panel.calendar, stop * stride - 1, stride, closing=True)),
-            "ongoing": dated & (stop >= last - 1) & ((state == status.ACTIVE) | (last == steps)),
-            "last_seen": _where(last_seen >= 0, _times(panel.calendar, last_seen, stride)),
-            "expected": _where(compared, expected.round(4)),
-            "observed": _where(dated, observed.round(4)),
-            "shortfall": _where(compared, (expected - observed).round(4)),
-        }
+    marks = within(start, stop, seen.signals.shape[2])
+    activity = expectation_of(Record.of(plan, panel, seen.signals, seen.knee, seen.baseline), marks).activity
+    excused = closures.closures_of(seen, activity, plan).explains
+    scores, parts = model.evidence.explain(seen.features, folds_of(panel.entities, model.seed), history, excused)
+    grounds, wanted = _grounds(model, seen, scores, parts, wanted, since)
+    periods = Periods(marks & wanted[:, None], first, last)
+    frame = describe(plan, panel, seen.signals, seen.knee, seen.baseline, periods, grounds, phrases)
+    score = pl.when(pl.col("start").is_not_null() & pl.Series(wanted)).then(pl.Series(scores)).otherwise(NO_EVIDENCE)
+    frame = frame.select(
+        pl.Series("entity", panel.entities, pl.String),
+        pl.when(pl.col("status") != TOO_LITTLE).then(score).alias("score"),
+        pl.all(),
     )
     hypothesis = np.array([observer.hypotheses.index(column.hypothesis) for column in observer.columns])
-    drivers = sum_by(parts, hypothesis, len(observer.hypotheses))
-    return Scored(frame, seen.features, drivers.astype(np.float32))
+    return Scored(frame, seen.features, _sum_by(parts, hypothesis, len(observer.hypotheses)).astype(np.float32))
 
 
-def _dated_anew(seen: Observation, lifelong: np.ndarray, eventful: np.ndarray, rare: np.ndarray) -> Observation:
-    """A lifelong oddity's period is the whole life, and that of rare events runs from the first to the last."""
-    happened, spans = (np.abs(seen.signals[eventful][:, rare]) > 0).any(axis=1), seen.spans.copy()
-    spans[lifelong, 1:3] = spans[lifelong][:, [0, 3]]
-    spans[eventful, 1], spans[eventful, 2] = happened.argmax(axis=1), status.last_true(happened) + 1
-    return replace(seen, spans=spans)
+def _grounds(
+    model: FleetModel, seen: Observation, scores: np.ndarray, parts: np.ndarray, wanted: np.ndarray, since: int
+) -> tuple[Grounds, np.ndarray]:
+    """The evidence in the terms of the reasons; and `wanted`, less the entities whose rare events are too old."""
+    observer, history, gains = model.observer, model.evidence.history, np.maximum(parts, 0)
+    plan, columns, total = observer.plan, observer.columns, gains.sum(axis=1) + 1e-9
+    count = len(plan.signals)
+    owner = np.array([observer.streams[c.stream].signal if c.stream >= 0 else count for c in columns])
+    credit = _sum_by(gains, owner, count + 1)[:, :count]
+    eventful = parts[:, [column.name == BURDEN for column in columns]].sum(axis=1) > 0.4 * total
+    credit[np.ix_(eventful, plan.rare)] = total[eventful, None]
+    wanted = wanted & (~eventful | (np.abs(seen.signals[:, plan.rare, since:]) > 0).any(axis=(1, 2)))
+    ordinary, oddities = (model.tail.p_values(scores) > 0.1) | ~wanted, {}
+    habits = dict(zip(HABITS, (Measure.ABSENCE, Measure.ZEROS, Measure.REPEATS, Measure.ROUNDNESS), strict=True))
+    named = {NOISE: Measure.VOLATILITY, FOLLOWING: Measure.FOLLOWING, "maximum_over_mean": Measure.PEAK}
+    for row in np.flatnonzero(~ordinary).tolist():
+        far, found = history.deviations(seen.features[[row]])[0], []
+        for at in sorted(np.flatnonzero(far > 1.5), key=lambda at: (-gains[row, history.columns[at]], -far[at])):
+            column = columns[history.columns[at]]
+            signal, figures = plan.signals[column.signal], (seen.features[row, history.columns[at]], history.middle[at])
+            measure = Measure.CUSTOM if column.custom else named.get(column.measure)
+            if column.measure == "mean":
+                measure = {"habit": habits.get(signal.name), "shape": Measure.SHAPE}.get(signal.kind, Measure.LEVEL)
+            if measure:
+                value, usual = (1 - figure if measure == Measure.ABSENCE else figure for figure in figures)
+                found.append(Oddity(column.signal, measure, value, usual, column.measure if column.custom else ""))
+        oddities[row] = found[:3]
+    lifelong = gains[:, history.columns].sum(axis=1) / total
+    return Grounds(ordinary, lifelong, credit, oddities, direction=model.direction, since=since), wanted
 
 
-def _times(calendar: Calendar, positions: np.ndarray, stride: int, closing: bool = False) -> np.ndarray:
-    """Dates wherever a step is a day or more. A `closing` week or month gives its last day."""
-    times = calendar.times[np.clip(positions, 0, len(calendar) - 1)]
-    if not calendar.dated or stride < calendar.per_day:
-        return times
-    days = times.astype("datetime64[D]")
-    if not closing or calendar.days_per_step <= 1:
-        return days
-    if (months := round((calendar.seconds or 0) / MONTH, 6)) >= 1 and months.is_integer():
-        first = days.astype("datetime64[M]")
-        return np.where(days == first, (first + int(months)).astype("datetime64[D]") - 1, days)
-    return days + (round(calendar.days_per_step) - 1)
-
-
-def _where(known: np.ndarray, values: np.ndarray) -> pl.Series:
-    return pl.Series(values).scatter(np.flatnonzero(~known), None)
+def _sum_by(parts: np.ndarray, owner: np.ndarray, count: int) -> np.ndarray:
+    """Add up each row's parts by their owner, a number below `count`."""
+    slots = owner + count * np.arange(len(parts))[:, None]
+    return np.bincount(slots.ravel(), parts.ravel(), count * len(parts)).reshape(-1, count)

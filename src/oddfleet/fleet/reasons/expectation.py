@@ -1,65 +1,131 @@
-"""What was expected of each entity in the user's units, had it gone on as it did outside its period."""
+"""What was expected of each entity in the user's units, had it gone on as it did outside its periods."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from oddfleet.fleet.baseline.filters import mean_of
-from oddfleet.fleet.baseline.signals import SignalPlan
-from oddfleet.fleet.measures.observer import Observation
+from oddfleet.fleet.reasons.record import Record
+from oddfleet.parallel import kernel
+
+FEWEST_USUAL = 3
+"""With fewer steps of work outside its periods, nothing can be expected of an entity."""
 
 
 @dataclass(frozen=True)
 class Expectation:
-    inside: np.ndarray
-    """Entities x steps: the period."""
+    """Of several entities or of one, as its record is."""
+
+    record: Record
+    outside: np.ndarray
+    """The steps that it rests on."""
     course: np.ndarray
-    """Entities x signals x steps: the expected value of a step on which the entity works."""
+    """Signals x steps: the expected value of a step on which the entity works."""
     activity: np.ndarray
-    """Entities x steps: the chance that it works."""
-    seen: np.ndarray
-    """Entities x signals: the mean in the period, over the steps with a value; `due` is the course's."""
+    """The chance of a step to which `course` applies."""
     due: np.ndarray
+    """The chance that it works. It is less than `activity` where a zero is only a low count."""
+
+    def take(self, row: int) -> "Expectation":
+        return Expectation(
+            self.record.take(row), self.outside[row], self.course[row], self.activity[row], self.due[row]
+        )
+
+    @property
+    def founded(self) -> np.ndarray:
+        return np.asarray((self.outside & (self.record.read > 0)).sum(axis=-1) >= FEWEST_USUAL)
+
+    def main_steps(self, inside: np.ndarray, missed: np.ndarray | bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Each step's part in the main channel's expected and observed totals; in its means, if it does not add up.
+
+        A lost row alone is no shortfall. Only where the reason tells of `missed` work is that work expected too.
+        """
+        record = self.record
+        inside, level = inside & record.counted, record.signals[..., 0, :]
+        if record.plan.additive[0]:
+            weight = np.where(missed, self.activity, np.where(record.working | (level == level), record.read, 0))
+            return self.course[..., 0, :] * weight * inside, record.total * inside
+        inside = inside & (level == level)
+        weight = inside / np.maximum(inside.sum(axis=-1, keepdims=True), 1)
+        return self.course[..., 0, :] * weight, np.where(inside, level, 0) * weight
+
+    def level(
+        self, signal: int, inside: np.ndarray, missed: np.ndarray | bool = False
+    ) -> tuple[str, float, float, bool]:
+        """Of one entity: a signal's name, its mean seen and expected, and whether they compare as a percentage."""
+        record = self.record
+        if signal == 0 and record.plan.additive[0]:
+            usual, seen = self.main_steps(inside, missed)
+            count = np.count_nonzero(usual) or np.count_nonzero(inside)
+        else:
+            there = inside & ~np.isnan(record.signals[signal])
+            usual, seen, count = self.course[signal, there].astype(float), record.signals[signal, there], there.sum()
+        count = max(int(count), 1)
+        return record.name(signal), float(seen.sum()) / count, float(usual.sum()) / count, bool(self.relative[signal])
+
+    @property
+    def relative(self) -> np.ndarray:
+        """For each signal, whether a percentage means anything: not for counts of events, nor around zero."""
+        plan = self.record.plan
+        scales = plan.relative
+        scales[: len(plan.additive)] &= plan.event_size == 0
+        signals = self.record.signals
+        return np.asarray(scales & (10 * (signals < 0).sum(axis=-1) <= (signals > 0).sum(axis=-1)))
+
+    def band(self) -> tuple[np.ndarray, np.ndarray]:
+        """The range, in the user's units, that holds about 19 of 20 ordinary steps."""
+        record = self.record
+        shift = usual_departure(record.departure, self.outside, record.plan.timeline.rhythm)
+        strays = np.where(self.outside[..., None, :], np.abs(record.departure - shift), np.nan)
+        width = 2 * np.maximum(1.25 * mean_of(strays), record.noise)[..., None]
+        low, high = (record.plan.expand(record.expected + shift + side * width, record.knee) for side in (-1, 1))
+        return np.where((record.signals < 0).any(axis=-1, keepdims=True), low, np.maximum(low, 0)), high
 
 
-def expectation_of(observation: Observation, plan: SignalPlan) -> Expectation:
-    signals, baseline = observation.signals.astype(np.float32), observation.baseline
-    steps = np.arange(signals.shape[2])
-    inside = (steps >= observation.spans[:, [1]]) & (steps < observation.spans[:, [2]])
-    within, without = (np.where(mask[:, None], 0 * signals, np.float32(np.nan)) for mask in (inside, ~inside))
-    course = plan.expand(baseline.expected + mean_of(baseline.departure + without)[..., None], observation.knee)
-    # The mean of logs lies under the log of the mean. Scale the course so that it adds up outside the period.
-    seen, due = mean_of(signals + without), mean_of(course + without)
-    course *= np.where(plan.relative & (seen * due > 0), np.clip(seen / (due + (due == 0)), 0.2, 5), 1)[..., None]
-    activity = np.clip(course[:, plan.habit("reporting")], 0, 1)
-    if plan.zero_is_closed:
-        activity = activity * (1 - np.clip(course[:, plan.habit("idle")], 0, 1))
-    return Expectation(inside, course, activity, mean_of(signals + within), mean_of(course + within))
+def expectation_of(record: Record, inside: np.ndarray) -> Expectation:
+    plan, outside = record.plan, record.counted & ~inside
+    course = plan.expand(
+        record.expected + usual_departure(record.departure, outside, plan.timeline.rhythm), record.knee
+    )
+    # The mean of logs lies under the log of the mean. Scale the course so that it adds up outside the periods.
+    usual = np.where(outside[..., None, :], record.signals, np.nan)
+    seen, due = mean_of(usual), mean_of(course + 0 * usual)
+    course = course * np.where(plan.relative & (seen * due > 0), seen / (due + (due == 0)), 1).clip(0.2, 5)[..., None]
+    reports, busy = (
+        course[..., plan.habit("reporting"), :].clip(0, 1),
+        1 - course[..., plan.habit("idle"), :].clip(0, 1),
+    )
+    works = reports * busy if plan.additive[0] else reports
+    return Expectation(record, outside, course, works if plan.zero_is_closed else reports, works)
 
 
-def main_totals(
-    values: np.ndarray, observation: Observation, expectation: Expectation, plan: SignalPlan, idle_counts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The main channel's expected and observed totals over the period; means, if it does not add up.
+def usual_departure(departure: np.ndarray, outside: np.ndarray, rhythm: int) -> np.ndarray:
+    """The mean departure on the steps `outside`, at each step's place in the short cycle.
 
-    A step without work adds to what was expected only where `idle_counts`: a lost row alone is no shortfall.
+    The baseline's own cycle was learnt from the periods too, and so has taken on some of their rhythm.
     """
-    if not plan.additive[0]:
-        return expectation.due[:, 0].astype(float), expectation.seen[:, 0].astype(float)
-    level = observation.signals[:, 0]
-    counted = expectation.inside & ~np.isnan(observation.signals[:, plan.habit("reporting")])
-    observed = np.nansum(plan.timeline.by_step(values[:, 0]), axis=-1)
-    with np.errstate(all="ignore"):  # The level of a day with gaps was scaled up; expect only the part that was read.
-        read = np.where(np.isnan(level), 0, np.where(level != 0, observed / level, 1))
-    weight = np.where(idle_counts[:, None], np.where(read > 0, 1, expectation.activity), read)
-    return (expectation.course[:, 0] * weight * counted).sum(axis=1), (observed * counted).sum(axis=1)
+    usual = np.empty(departure.shape, np.float32)
+    shape = -1, *departure.shape[-2:]
+    series = np.ascontiguousarray(departure, np.float32).reshape(shape)
+    _usual_departure(series, np.ascontiguousarray(outside).reshape(-1, shape[2]), rhythm, usual.reshape(shape))
+    return usual
 
 
-def band_of(observation: Observation, expectation: Expectation, plan: SignalPlan) -> tuple[np.ndarray, np.ndarray]:
-    """The range, in the user's units, that holds about 19 of 20 ordinary steps."""
-    baseline = observation.baseline
-    outside = np.where(expectation.inside[:, None], np.nan, baseline.departure)
-    shift = mean_of(outside)[..., None]
-    width = 2 * np.maximum(1.25 * mean_of(np.abs(outside - shift)), baseline.noise)[..., None]
-    low, high = (plan.expand(baseline.expected + shift + side * width, observation.knee) for side in (-1, 1))
-    return np.where((observation.signals < 0).any(axis=2, keepdims=True), low, np.maximum(low, 0)), high
+@kernel
+def _usual_departure(departure: np.ndarray, outside: np.ndarray, rhythm: int, usual: np.ndarray) -> None:
+    totals, counts = np.zeros(rhythm), np.zeros(rhythm)
+    for entity in range(departure.shape[0]):
+        for signal in range(departure.shape[1]):
+            series, total, count = departure[entity, signal], 0.0, 0.0
+            for phase in range(rhythm):
+                totals[phase] = counts[phase] = 0.0
+                for t in range(phase, len(series), rhythm):
+                    if outside[entity, t] and series[t] == series[t]:
+                        totals[phase] += series[t]
+                        counts[phase] += 1
+                total, count = total + totals[phase], count + counts[phase]
+            mean = total / max(count, 1.0)
+            for phase in range(rhythm):
+                level = (totals[phase] + 2 * mean) / (counts[phase] + 2)  # A few steps say little about their phase.
+                for t in range(phase, len(series), rhythm):
+                    usual[entity, signal, t] = level

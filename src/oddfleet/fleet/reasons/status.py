@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from oddfleet.fleet.baseline.signals import SignalPlan
+from oddfleet.data.panel.array import Panel
+from oddfleet.fleet.baseline.signals import SignalPlan, life_of
 from oddfleet.fleet.baseline.timeline import FEWEST_STEPS
+from oddfleet.fleet.periods import extent
 
 ACTIVE, STOPPED, ALWAYS_ZERO, TOO_LITTLE = "active", "stopped", "always zero", "too little history"
 
@@ -14,7 +16,7 @@ def has_history(signals: np.ndarray, plan: SignalPlan) -> np.ndarray:
 
 def last_true(marks: np.ndarray) -> np.ndarray:
     """The last position that is set in each row; -1 if none is."""
-    return np.where(marks.any(axis=1), marks.shape[1] - 1 - marks[:, ::-1].argmax(axis=1), -1)
+    return extent(marks)[1] - 1
 
 
 def missed_since(missed: np.ndarray, marks: np.ndarray) -> np.ndarray:
@@ -23,10 +25,24 @@ def missed_since(missed: np.ndarray, marks: np.ndarray) -> np.ndarray:
     return so_far - np.maximum.accumulate(so_far * marks, axis=1)
 
 
-def status_of(values: np.ndarray, signals: np.ndarray, activity: np.ndarray, plan: SignalPlan) -> np.ndarray:
-    """`activity` is the chance that each entity works on each step. One has stopped if it missed a week's worth."""
-    working = np.asarray((np.abs(plan.timeline.by_step(values)) > 0).any(axis=(1, 3)))
-    since = np.arange(working.shape[1]) > last_true(working)[:, None]
-    stopped = (activity * since).sum(axis=1) > max(3, plan.timeline.rhythm)
-    always_zero = ~working.any(axis=1) & (values == 0).any(axis=(1, 2))
-    return np.select([always_zero, ~has_history(signals, plan), stopped], [ALWAYS_ZERO, TOO_LITTLE, STOPPED], ACTIVE)
+def idle_tail(panel: Panel, plan: SignalPlan) -> np.ndarray:
+    """Entities x steps: those after the last on which any channel read other than zero."""
+    working = np.asarray(plan.timeline.by_step(np.abs(panel.values) > 0).any(axis=(1, 3)))
+    return np.arange(working.shape[1]) > last_true(working)[:, None]
+
+
+def status_of(panel: Panel, plan: SignalPlan, tail: np.ndarray, missed: np.ndarray) -> np.ndarray:
+    """`missed` is the work that was due on each step of the idle `tail`. One has stopped if it missed a week's worth.
+
+    History is counted on the readings, since steps that scoring set aside are history all the same.
+    """
+    by_step = plan.timeline.by_step
+    reported, main = np.asarray(by_step(panel.values == panel.values).any(axis=(1, 3))), by_step(panel.values[:, 0])
+    idle = (main == 0).any(axis=-1) & ~(np.abs(main) > 0).any(axis=-1)
+    judged = reported & life_of(reported, idle if plan.zero_is_closed else None)
+    if panel.exempt is not None:
+        judged &= ~by_step(panel.exempt).any(axis=-1)
+    stopped = missed.sum(axis=1) > max(3, plan.timeline.rhythm)
+    always_zero = tail[:, 0] & reported.any(axis=1)
+    conditions = [always_zero, judged.sum(axis=1) < FEWEST_STEPS, stopped]
+    return np.select(conditions, [ALWAYS_ZERO, TOO_LITTLE, STOPPED], ACTIVE)

@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data.options import ReadOptions, flag
-from oddfleet.fleet.reasons.wording import Wording
 from oddfleet.fleet.run import Run
 from oddfleet.report.fleet.sample import Sample
 from oddfleet.report.fleet.shared_moves import fleet_course
@@ -29,7 +28,7 @@ _SCAN_OPTIONS = (
 
 def overview_of(run: Run, sample: Sample) -> dict[str, Any]:
     """What verdicts do not change."""
-    wording, calendar, timeline = Wording(run.model, run.calendar), run.calendar, run.model.observer.plan.timeline
+    wording, calendar, timeline = run.phrases, run.calendar, run.model.observer.plan.timeline
     stretch = stretch_of(len(wording.dates))
     times = calendar.times[:: timeline.stride * stretch]
     return {

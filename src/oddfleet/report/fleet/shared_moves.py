@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from oddfleet.fleet.baseline.peers import FEWEST_PEERS
-from oddfleet.fleet.reasons.wording import Wording
+from oddfleet.fleet.reasons.phrases import Phrases
 from oddfleet.fleet.run import Run
 from oddfleet.report.fleet.sample import Sample
 from oddfleet.report.packing import coarse, means, median_along, stretch_of
@@ -29,7 +29,7 @@ def fleet_course(run: Run, sample: Sample) -> dict[str, Any] | None:
             own = _shared(level[members], idle[members])
             events = _events(own[0] - fleet[0], np.where(fleet[1] < MOST_IDLE, own[1], 0), 2 * LEAST_MOVE)
             found += [(size * members.mean(), *rest, group) for size, *rest in events]
-    wording = Wording(run.model, run.calendar)
+    wording = run.phrases
     largest = sorted(found, key=lambda event: -event[0])[:MOST_EVENTS]
     return {
         "level": coarse(100 * means(fleet[0], stretch)),
@@ -80,7 +80,7 @@ def _events(level: np.ndarray, idle: np.ndarray, least: float) -> list[tuple[flo
 
 
 def _told(
-    run: Run, sample: Sample, wording: Wording, start: int, stop: int, kind: str, value: float, group: int | None
+    run: Run, sample: Sample, wording: Phrases, start: int, stop: int, kind: str, value: float, group: int | None
 ) -> dict[str, Any]:
     peers = run.model.peers
     if group is None:

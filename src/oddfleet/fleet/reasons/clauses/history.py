@@ -1,0 +1,152 @@
+"""What has no start: ways in which a whole history differs from the fleet's, and events that most never have."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum, auto
+
+import numpy as np
+
+from oddfleet.fleet.reasons.clauses.hours import shape_words
+from oddfleet.fleet.reasons.clauses.reason import Clause, Kind
+from oddfleet.fleet.reasons.phrases import Phrases, amount, percent
+from oddfleet.fleet.reasons.record import Record, channel_of
+
+MOST_RARE = 3
+
+
+class Measure(StrEnum):
+    """Of a signal over a whole history. Each says what its value is."""
+
+    LEVEL = auto()
+    """The mean on a step, in the user's units."""
+    OPENING = auto()
+    """A counter's total at its first reading."""
+    TOTAL = auto()
+    """What a counter added."""
+    VOLATILITY = auto()
+    """Movement from step to step, on any linear scale: only its ratio to the usual one is told."""
+    TREND = auto()
+    """The change from the first step to the last, in the user's units."""
+    ZEROS = auto()
+    """A share of the steps, as are the next three."""
+    ABSENCE = auto()
+    REPEATS = auto()
+    ROUNDNESS = auto()
+    PEAK = auto()
+    """The highest step, as a multiple of the mean."""
+    FOLLOWING = auto()
+    """How closely it moves with its peers, on any scale: only the side is told. So too for `RHYTHM`, its strength."""
+    RHYTHM = auto()
+    SHAPE = auto()
+    """The mean of a signal of the day's shape."""
+    CUSTOM = auto()
+
+
+@dataclass(frozen=True)
+class Oddity:
+    signal: int
+    measure: Measure
+    value: float
+    usual: float
+    """The fleet's median."""
+    name: str = ""
+    """That of a `CUSTOM` measure."""
+
+
+@dataclass(frozen=True)
+class Lifelong(Clause):
+    kind = Kind.LIFELONG
+    channel: str
+    measure: Measure
+    value: float
+    usual: float
+    name: str = ""
+    follows: bool = False
+    """Whether it comes after another such clause."""
+
+    def words(self, phrases: Phrases) -> str:
+        if self.measure == Measure.OPENING:
+            return f"{self.signal} already stood at {self._beside_most} when its readings began"
+        return f"{'' if self.follows else 'over its whole history, '}{self._told(phrases.unit)}"
+
+    @property
+    def _beside_most(self) -> str:
+        close = abs(self.value - self.usual) < 0.02 * abs(self.usual)
+        digits = 2 + int(np.ceil(np.log10(abs(self.usual / (self.value - self.usual))))) if close else 3
+        return f"{amount(self.value, digits)} ({amount(self.usual, digits)} for most)"
+
+    def _told(self, unit: str) -> str:
+        signal, value, usual, more = self.signal, self.value, self.usual, self.value > self.usual
+        shares = f"on {percent(value)} of {unit}s ({percent(usual)} for most)"
+        match self.measure:
+            case Measure.LEVEL:
+                return f"{signal} averaged {self._beside_most}"
+            case Measure.TOTAL:
+                return f"{signal} added up to {self._beside_most}"
+            case Measure.VOLATILITY if value >= 1.15 * usual > 0:
+                return f"{signal} was {value / usual:.1f} times as erratic as in most entities"
+            case Measure.VOLATILITY:
+                return f"{signal} was {'more erratic' if more else 'steadier'} than in most entities"
+            case Measure.TREND:
+                return f"{signal} moved from start to end by {self._beside_most}"
+            case Measure.ZEROS:
+                return f"{self.channel} read zero {shares}"
+            case Measure.ABSENCE:
+                return f"it had no readings {shares}"
+            case Measure.REPEATS:
+                return f"{self.channel} exactly repeated an earlier reading {shares}"
+            case Measure.ROUNDNESS:
+                return f"{self.channel} was a round number {shares}"
+            case Measure.PEAK:
+                return f"{signal} peaked at {amount(value, 2)} times its average ({amount(usual, 2)} for most)"
+            case Measure.FOLLOWING:
+                return f"{signal} followed the ups and downs of similar entities {'more' if more else 'less'} than most"
+            case Measure.RHYTHM:
+                return f"{signal} had a {'stronger' if more else 'weaker'} rhythm of busy and quiet {unit}s than most"
+            case Measure.SHAPE:
+                return f"{shape_words(self.channel, signal, more)} than in most entities"
+        return f'"{self.name}" of {signal} was {self._beside_most}'
+
+
+def lifelong_of(record: Record, oddity: Oddity) -> Lifelong | None:
+    """None where the figures would mislead."""
+    plan = record.plan
+    if not abs(oddity.value - oddity.usual) > 1e-9 * abs(oddity.usual):
+        return None
+    channel = channel_of(plan, oddity.signal)
+    if oddity.measure == Measure.REPEATS and _repeats_by_chance(record.signals[channel]):
+        return None
+    signal = channel if plan.signals[oddity.signal].kind == "habit" else oddity.signal
+    figures = float(oddity.value), float(oddity.usual)
+    return Lifelong(record.name(signal), record.name(channel), oddity.measure, *figures, oddity.name)
+
+
+def _repeats_by_chance(series: np.ndarray) -> bool:
+    """Small whole numbers must repeat: most of their values have a neighbour one unit away."""
+    gaps = np.diff(np.unique(series[series == series]))
+    return len(gaps) > 1 and bool(np.mean(np.isclose(gaps, 1)) > 0.3)
+
+
+@dataclass(frozen=True)
+class RareEvents(Clause):
+    kind = Kind.RARE_EVENTS
+    count: int
+    """The steps that had any."""
+    most: float
+    follows: bool = False
+
+    def words(self, phrases: Phrases) -> str:
+        size = f"up to {amount(self.most)} on {phrases.steps(self.count)}" if self.count > 1 else amount(self.most)
+        return f"{self.signal} {size}{self.dates(phrases)}{'' if self.follows else ' (most entities have none)'}"
+
+
+def rare_events(record: Record, credit: np.ndarray) -> list[RareEvents]:
+    """One entity's leading channels of rare events, each from its first event to its last."""
+    found = []
+    for signal in record.plan.rare.tolist():
+        counts = record.signals[signal]
+        if len(steps := np.flatnonzero(np.abs(counts) > 0)):
+            burden = np.log1p(np.abs(counts[steps]) / record.plan.event_size[signal]).sum()
+            most, when = float(max(counts[steps], key=abs)), [(int(steps[0]), int(steps[-1]) + 1)]
+            found.append((credit[signal] > 0, burden, RareEvents(record.name(signal), len(steps), most, when=when)))
+    found.sort(key=lambda item: item[:2], reverse=True)
+    return [replace(events, follows=at > 0) for at, (*_, events) in enumerate(found[:MOST_RARE])]

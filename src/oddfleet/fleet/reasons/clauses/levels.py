@@ -1,0 +1,93 @@
+"""A signal that lay higher or lower than expected, and how it got there."""
+
+from dataclasses import dataclass
+
+from oddfleet.fleet.reasons.clauses.reason import Clause, Kind
+from oddfleet.fleet.reasons.phrases import Phrases, against, counted, listed
+
+MOST_DATES = 16
+
+
+@dataclass(frozen=True)
+class Level(Clause):
+    """On average, with no claim about how it began."""
+
+    kind = Kind.LEVEL
+    seen: float
+    """The mean on a step, and `usual` the expected one."""
+    usual: float
+    relative: bool
+
+    @property
+    def change(self) -> str:
+        return against(self.seen, self.usual, self.relative)
+
+    def words(self, phrases: Phrases) -> str:
+        return f"{self.signal} {self.change}{self.dates(phrases)}"
+
+
+@dataclass(frozen=True)
+class Step(Level):
+    kind = Kind.STEP
+
+    def words(self, phrases: Phrases) -> str:
+        return f"{super().words(phrases)} (a sudden step {'up' if self.seen > self.usual else 'down'})"
+
+
+@dataclass(frozen=True)
+class Drift(Level):
+    """One edge of its period is only an estimate, so that edge is never named."""
+
+    kind = Kind.DRIFT
+    seen_at_edge: float
+    usual_at_edge: float
+    fading: bool
+    """Whether it began at once and wore off, instead of building up."""
+
+    def words(self, phrases: Phrases) -> str:
+        ((start, stop),) = self.when
+        edge, length = against(self.seen_at_edge, self.usual_at_edge, self.relative), phrases.about(stop - start)
+        if self.fading:
+            course = f"over {length} from {phrases.dates[start]}: it began {edge} and drifted back gradually"
+        else:
+            way = "up" if self.seen_at_edge > self.usual_at_edge else "down"
+            course = f"over {length} to {phrases.last_dates[stop - 1]}: a gradual drift {way}, which ended {edge}"
+        return f"{self.signal} on average {self.change} {course}"
+
+
+@dataclass(frozen=True)
+class OddSteps(Level):
+    """Single steps that stand out from ordinary neighbours."""
+
+    kind = Kind.ODD_STEPS
+    oddest: list[int]
+    """A few of them, for when they are too many to name."""
+
+    def words(self, phrases: Phrases) -> str:
+        steps = [step for start, stop in self.when for step in range(start, stop)]
+        told = f"{self.signal} {self.change} on {counted(len(steps), f'odd {phrases.unit}')}"
+        if len(steps) <= MOST_DATES:
+            return f"{told}: {phrases.each(steps)}"
+        told += f" {phrases.when([(steps[0], steps[-1] + 1)])}"
+        phases = sorted({step % phrases.timeline.rhythm for step in steps})
+        if len(phases) <= min(3, phrases.timeline.rhythm // 2):
+            return f"{told}, all {listed([phrases.phase(phase) for phase in phases])}"
+        return f"{told}, above all {phrases.each(self.oddest)}"
+
+
+@dataclass(frozen=True)
+class AsUsual(Clause):
+    kind = Kind.AS_USUAL
+
+    def words(self, phrases: Phrases) -> str:
+        return f"{self.signal}{f' per {phrases.unit}' if phrases.timeline.stride > 1 else ''} as usual"
+
+
+@dataclass(frozen=True)
+class InAll(Level):
+    """The main channel over all the periods, where no other clause gives the figure of the totals."""
+
+    kind = Kind.IN_ALL
+
+    def words(self, phrases: Phrases) -> str:
+        return f"in all, {self.signal} {self.change}{self.dates(phrases)}"
