@@ -15,7 +15,9 @@ import oddfleet
 from oddfleet import InputError
 from oddfleet.api.review import export_labels, export_visits, import_labels, undo_last
 from oddfleet.cli.commands.review import review as command
+from oddfleet.data.known.labels import read_labels
 from oddfleet.store import verdicts
+from oddfleet.verdicts.importing import plan_import
 
 
 def file_of(folder, text):
@@ -66,6 +68,18 @@ def test_a_plain_file_imported_again_reverses_nothing_but_a_dict_is_of_today(fol
     assert import_labels(folder, path)[-1] == "Recorded nothing."
     assert "Reversing an earlier verdict" in " ".join(import_labels(folder, {"T0020": 1}))
     assert held(folder).labels == {"T0020": 1}
+
+
+def test_a_file_may_correct_its_own_rows_back_and_forth(folder):
+    for label in (1, 0, 1):
+        import_labels(folder, file_of(folder, f"entity,label\nT0020,{label}\n"))
+        assert held(folder).labels == {"T0020": label}
+
+
+def test_the_password_of_a_database_is_not_kept_with_its_labels(folder):
+    read = read_labels({"T0020": 1}, tills().blind["entity"])
+    (verdict,) = plan_import(held(folder), read, "postgresql://ana:sesame@db.invalid#labels").verdicts
+    assert "sesame" not in verdict.source and verdict.source.endswith("labels")
 
 
 @pytest.mark.parametrize(

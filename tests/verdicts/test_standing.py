@@ -2,9 +2,11 @@
 
 from functools import cache
 
+import numpy as np
 import polars as pl
 import pytest
 from fleet.shops import day, frame_of, name, takings
+from shown_fleets import noisy_fleet, times_of
 
 import oddfleet
 from oddfleet.store import verdicts
@@ -49,6 +51,20 @@ def test_a_clearance_covers_the_period_that_was_seen_and_no_later_one(tmp_path):
         (DIPPED_THEN_SKIMS, True, day(150)),
         (SINKS_FURTHER, True, day(140)),
     ]
+
+
+@pytest.mark.parametrize(
+    ("times", "per_step"),
+    [(times_of("2024-01-01T00", 6, 360, "h"), 4), (times_of("2022-01-03", 7, 90, "D"), 1), (np.arange(90), 1)],
+    ids=["six hours", "weeks", "numbered steps"],
+)
+def test_the_rule_holds_on_other_calendars(tmp_path, times, per_step):
+    readings = noisy_fleet(times.astype("M8[us]") if per_step > 1 else times)  # e00 halves from step 60.
+    seen, later = (pl.col("time") >= readings["time"][step * per_step] for step in (72, 78))
+    readings = readings.with_columns(pl.col("load") / pl.when(later, id="e01").then(4).otherwise(1))
+    history = recorded(tmp_path, CLEARED, oddfleet.scan(readings.filter(~seen)).run, ["e00", "e01"])
+    held = standing(oddfleet.scan(readings).run, history)
+    assert (held.labels, list(held.overtaken)) == ({"e00": 0}, ["e01"])
 
 
 def test_a_confirmation_stands_as_readings_arrive(tmp_path):

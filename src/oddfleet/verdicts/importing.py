@@ -14,6 +14,7 @@ import polars as pl
 from oddfleet.data.cells.numbers import decimal_hint, read_numbers
 from oddfleet.data.cells.text import as_text
 from oddfleet.data.cells.words import Words, folded
+from oddfleet.data.files.databases import public_name
 from oddfleet.data.files.writing import unescaped
 from oddfleet.data.known.labels import Labels
 from oddfleet.data.notes import counted, listed, naming, quoted, worded
@@ -74,7 +75,7 @@ def plan_import(
 
     A file may be old, so it never repeats a verdict that was recorded after it was made, or at all if it has no date.
     """
-    source = Path(given).name if isinstance(given, str | os.PathLike) else ""
+    source = Path(public_name(given)).name if isinstance(given, str | os.PathLike) else ""
     with naming(source or "the labels"):
         rows = [checked(row) for row in _rows(held, labels, source, overrule, decimal)]
     stamped = [replace(row, id=at) for at, row in enumerate(rows) if row.time]
@@ -119,7 +120,9 @@ def _weighed(
     effects = []
     if row.action in LABELS:
         stands = judged is not None and judged.action == row.action
-        known = not is_fresh and any(old.action == row.action and _is_since(old, row) for old in earlier)
+        corrects_itself = judged is not None and not stands and judged.source == row.source != ""
+        known = any(old.action == row.action and _is_since(old, row) for old in earlier)
+        known &= not (is_fresh or corrects_itself)
         if not known and (visit or not stands):
             kind = Effect.CONFIRMS if row.action == CONFIRMED else Effect.CLEARS
             found = {kind: True, Effect.REVERSES: judged and not stands, Effect.CLOSES_VISIT: visit}
