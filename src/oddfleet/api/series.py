@@ -1,23 +1,24 @@
 """When was this series odd?"""
 
 import os
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from oddfleet.data.files.writing import write_frame, write_text
+from oddfleet.data.notes import worded
 from oddfleet.data.options import FileOptions, Names
 from oddfleet.errors import InputError
+from oddfleet.parallel import check_process
 from oddfleet.series.channel import Channel
-from oddfleet.series.events.expectation import ordinary_steps
-from oddfleet.series.events.reasons import Event, Ordinary, explain
-from oddfleet.series.events.stretches import Stretch, covered, find_stretches
+from oddfleet.series.events.listing import list_events
+from oddfleet.series.events.stretches import find_stretches
 from oddfleet.series.reading.rows import Series, on_steps, read_rows
 from oddfleet.series.reading.teaching import step_labels, with_training
 from oddfleet.series.scoring.methods import SERIES_DETECTORS, WINDOWED, common_window, run_classifier, run_detector
+from oddfleet.store.results import Placed, write_results
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class SeriesScan:
     scores: pl.DataFrame
     """`time` and `score`, a row per input row in input order. Higher is stranger; null where nothing can be said."""
     events: pl.DataFrame
-    """The strangest first: start, end, channel, kind, score, reason, expected, observed."""
+    """The strangest first: start, end, channel, kind, score, reason, expected, observed, and all its channels."""
     notes: tuple[str, ...]
     """What was read and found."""
     _series: Series = field(repr=False)
@@ -39,12 +40,14 @@ class SeriesScan:
 
     def save(self, out: str | os.PathLike[str], format: str = "csv") -> list[Path]:
         """Write `scores`, `events` and `report.html` into the folder `out`, and return their paths."""
-        paths = [Path(out) / name for name in (f"scores.{format}", f"events.{format}", "report.html")]
-        page = self.to_html()
-        write_frame(self.scores, paths[0])
-        write_frame(self.events, paths[1])
-        write_text(page, paths[2])
-        return paths
+        return list(self._write(out, format).paths)
+
+    def _write(self, out: str | os.PathLike[str], format: str) -> Placed:
+        events = self.events
+        if format in ("csv", "xlsx"):  # A cell holds no list.
+            events = events.with_columns(pl.col("channels").list.join(", "))
+        files = {f"scores.{format}": self.scores, f"events.{format}": events, "report.html": self.to_html()}
+        return write_results(out, "series", files)
 
     def _repr_html_(self) -> str:
         from oddfleet.report.page import in_notebook
@@ -73,6 +76,7 @@ def scan_series(
     stretches (start, end), from which `classifier` learns to find more. `window` and `period` are in steps, and are
     found from the data if absent. `reading` takes the options of `FileOptions`, such as `sheet`.
     """
+    check_process()
     _check_choices(detector, window, labels, classifier)
     options = FileOptions(**reading)
     series = with_training(on_steps(read_rows(data, time, values, options)), train, options)
@@ -91,11 +95,8 @@ def scan_series(
     if np.isnan(scores).all():
         raise InputError(f"{series.rows.source}: gaps leave nothing to compare; try a shorter --window, or the default")
     by_row = pl.Series("score", np.where(series.steps >= 0, scores[series.steps], np.nan), nan_to_null=True)
-    stretches, expected = find_stretches(channels, detection.alarms), np.full(series.readings.shape, np.nan)
-    for stretch in stretches:
-        expected[stretch.channel, stretch.start : stretch.stop] = stretch.expectation.course
-    events = _events(series, channels, stretches, scores)
-    return SeriesScan(pl.DataFrame([series.rows.times, by_row]), events, tuple(notes), series, expected)
+    events, expected = list_events(series, channels, find_stretches(channels, detection), scores)
+    return SeriesScan(pl.DataFrame([series.rows.times, by_row]), events, worded(notes), series, expected)
 
 
 def _check_choices(detector: str, window: int | None, labels: Any, classifier: str | None) -> None:
@@ -127,25 +128,3 @@ def _period_note(series: Series, channels: list[Channel]) -> str:
         return f"The period is {channels[0].period:,} steps." if channels[0].period else "No period was found."
     found = [f"{name} {period:,}" for name, period in periods.items() if period]
     return f"Periods, in steps: {', '.join(found[:8])}{', and more' * (len(found) > 8)}."
-
-
-def _events(series: Series, channels: list[Channel], stretches: list[Stretch], scores: np.ndarray) -> pl.DataFrame:
-    odd, row_at, names = covered(stretches, len(scores)), series.row_at(), series.rows.names
-    ordinary = {
-        number: Ordinary.of(channels[number].readings[ordinary_steps(channels[number], odd)])
-        for number in {stretch.channel for stretch in stretches}
-    }
-    events = []
-    for stretch in stretches:
-        expectation, steps = stretch.expectation, np.arange(stretch.start, stretch.stop)
-        kept = ~np.isnan(expectation.observed) & (steps >= series.train)
-        if kept.any():
-            expectation = replace(expectation, observed=expectation.observed[kept], course=expectation.course[kept])
-            kind, reason = explain(replace(stretch, expectation=expectation), ordinary[stretch.channel], names)
-            (first, last), score = row_at[steps[kept][[0, -1]]], np.fmax.reduce(scores[steps[kept]])
-            means = expectation.course.mean(), expectation.observed.mean()
-            events.append((first, last, names[stretch.channel], kind, score, reason, *means))
-    types = (pl.Int64, pl.Int64, pl.String, pl.String, pl.Float64, pl.String, pl.Float64, pl.Float64)
-    frame = pl.DataFrame(events, list(zip((column.name for column in fields(Event)), types, strict=True)), orient="row")
-    frame = frame.with_columns(series.rows.times.gather(frame[edge]).alias(edge) for edge in ("start", "end"))
-    return frame.fill_nan(None).sort("score", descending=True, nulls_last=True, maintain_order=True)

@@ -35,8 +35,8 @@ class Scale:
         """In units of the spread. Wild values are pulled in, so that they cannot swamp the sums they enter."""
         return _FAR * np.arcsinh((readings - self.centre) / self.spread / _FAR)
 
-    def undo(self, value: float) -> float:
-        return self.centre + self.spread * _FAR * float(np.sinh(value / _FAR))
+    def undo(self, values: np.ndarray | float) -> np.ndarray:
+        return self.centre + self.spread * _FAR * np.sinh(values / _FAR)
 
 
 @dataclass(frozen=True)

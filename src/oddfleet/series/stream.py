@@ -10,9 +10,9 @@ from statistics import median
 from typing import Any
 
 from oddfleet.errors import InputError
-from oddfleet.series.events.reasons import BRIEF, Event, brief_reason, rounded, stuck_reason
+from oddfleet.series.events.reasons import BRIEF, Contrast, Event, OddLevel, OddPattern, OddReading, Reason, Stuck
 from oddfleet.series.reading.rows import HUGE
-from oddfleet.series.stream_channel import StreamChannel, Verdict
+from oddfleet.series.stream_channel import Judgement, StreamChannel
 
 SHORTEST_WARM_UP = 120
 _CALM = 16  # An event is over after this many ordinary readings.
@@ -35,15 +35,18 @@ class _Running:
     aspect: str
     expected: float
     observed: float
+    worst: Contrast
     readings: int = 1
     taken: int = 1
     calm: int = 0
 
-    def take(self, verdict: Verdict, value: float, time: Any) -> None:
-        self.taken, self.calm = self.taken + 1, 0 if verdict.score > 1 else self.calm + 1
-        self.expected, self.observed = self.expected + verdict.expected, self.observed + value
-        self.event = replace(self.event, score=max(self.event.score, verdict.score))
-        if verdict.aspect == "stuck" or (verdict.score > 1 and verdict.departs and self.event.kind != "stuck"):
+    def take(self, judgement: Judgement, value: float, time: Any) -> None:
+        self.taken, self.calm = self.taken + 1, 0 if judgement.score > 1 else self.calm + 1
+        self.expected, self.observed = self.expected + judgement.expected, self.observed + value
+        if abs(value - judgement.expected) > abs(self.worst.observed - self.worst.expected):
+            self.worst = replace(self.worst, observed=value, expected=judgement.expected)
+        self.event = replace(self.event, score=max(self.event.score, judgement.score))
+        if judgement.aspect == "stuck" or (judgement.score > 1 and judgement.departs and self.event.kind != "stuck"):
             self.readings = count = self.taken
             self.event = replace(self.event, end=time, expected=self.expected / count, observed=self.observed / count)
 
@@ -88,23 +91,23 @@ class SeriesStream:
         for _ in range(self._skipped(time)):
             self._take([nan] * len(values))
         warming_up = not any(channel.ready for channel in self._channels)
-        verdicts, events = self._take(values), []
-        for number, (verdict, value) in enumerate(zip(verdicts, values, strict=True)):
-            if verdict and (event := self._track(number, verdict, value, self._count if time is None else time)):
+        judgements, events = self._take(values), []
+        for number, (judgement, value) in enumerate(zip(judgements, values, strict=True)):
+            if judgement and (event := self._track(number, judgement, value, self._count if time is None else time)):
                 events.append(event)
         self._count += 1
         if self._steps >= self._next_lesson:
             for channel in self._channels:
                 channel.learn()
             self._next_lesson = self._steps + min(self._steps, self._history) // 4
-        score = max((verdict.score for verdict in verdicts if verdict), default=None)
+        score = max((judgement.score for judgement in judgements if judgement), default=None)
         return StreamScore(score, warming_up, tuple(events))
 
     def finish(self) -> tuple[Event, ...]:
         """The full extent of the events that are still going on."""
         return tuple(event for number in list(self._running) if (event := self._close(number)))
 
-    def _take(self, values: list[float]) -> list[Verdict | None]:
+    def _take(self, values: list[float]) -> list[Judgement | None]:
         self._steps += 1
         return [channel.take(value) for channel, value in zip(self._channels, values, strict=True)]
 
@@ -123,30 +126,30 @@ class SeriesStream:
         regular = sum(abs(interval / step - 1) < 0.25 for interval in self._intervals) >= 10
         return min(max(round(self._intervals[-1] / step) - 1, 0), self._history // 4) if regular else 0
 
-    def _track(self, number: int, verdict: Verdict, value: float, time: Any) -> Event | None:
+    def _track(self, number: int, judgement: Judgement, value: float, time: Any) -> Event | None:
         running = self._running.get(number)
         if running is None:
-            if verdict.score <= 1:
+            if judgement.score <= 1:
                 return None
-            event = self._opening(number, verdict, value, time)
-            self._running[number] = _Running(event, verdict.aspect, verdict.expected, value)
+            reading = Contrast(value, judgement.expected, self._channels[number].noise)
+            reason = self._opening(number, judgement.aspect, reading)
+            event = Event(
+                time, time, self.names[number], reason.kind, judgement.score, str(reason), judgement.expected, value
+            )
+            self._running[number] = _Running(event, judgement.aspect, judgement.expected, value, reading)
             return event
-        running.take(verdict, value, time)
-        if verdict.aspect == "stuck":
-            reason = stuck_reason(value, self._channels[number].still)
+        running.take(judgement, value, time)
+        if judgement.aspect == "stuck":
+            reason = str(Stuck(value, self._channels[number].still))
             running.event = replace(running.event, kind="stuck", reason=reason)
         brief = running.aspect == "jolt" and running.taken - running.calm <= BRIEF
         return self._close(number) if running.calm >= (BRIEF if brief else _CALM) else None
 
-    def _opening(self, number: int, verdict: Verdict, value: float, time: Any) -> Event:
+    def _opening(self, number: int, aspect: str, reading: Contrast) -> Reason:
         channel = self._channels[number]
-        if verdict.aspect == "jolt":
-            kind, reason = brief_reason(value, verdict.expected, channel.noise, channel.ordinary)
-        elif verdict.aspect == "stuck":
-            kind, reason = "stuck", stuck_reason(value, channel.still)
-        else:
-            kind, reason = "collective", "the latest readings make a pattern unlike the usual ones"
-        return Event(time, time, self.names[number], kind, verdict.score, reason, verdict.expected, value)
+        if aspect == "stuck":
+            return Stuck(reading.observed, channel.still)
+        return OddReading(reading, channel.ordinary) if aspect == "jolt" else OddPattern(reading, 1)
 
     def _close(self, number: int) -> Event | None:
         running = self._running.pop(number)
@@ -155,11 +158,10 @@ class SeriesStream:
         event, noise = running.event, self._channels[number].noise
         if event.kind == "stuck" or running.readings <= BRIEF:
             return event
-        reason = f"a pattern unlike the usual ones for {running.readings:,} readings"
+        reason: Reason = OddPattern(running.worst, running.readings)
         if abs(event.observed - event.expected) > 2 * noise:
-            seen, due = rounded(event.observed, noise), rounded(event.expected, noise)
-            reason = f"averages {seen} for {running.readings:,} readings where about {due} was expected"
-        return replace(event, kind="collective", reason=reason)
+            reason = OddLevel(Contrast(event.observed, event.expected, noise), running.readings)
+        return replace(event, kind=reason.kind, reason=str(reason))
 
 
 def _later(time: Any, before: Any) -> bool:

@@ -15,6 +15,7 @@ from oddfleet.series.scoring.forecasts import CYCLES, DISTRUSTED, fit_autoregres
 from oddfleet.series.scoring.lasting import HABIT, SHORTEST_STUCK
 from oddfleet.series.scoring.likeness import Likeness, running_mean
 from oddfleet.series.scoring.limits import block_length, cycle_limit, noise_limit
+from oddfleet.series.scoring.spikes import find_spikes
 from oddfleet.series.scoring.views import least_difference
 
 HORIZON = 20_000
@@ -27,7 +28,7 @@ _MEMORIES = (CYCLES, 3 * CYCLES)
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Judgement:
     """On one reading. A score over 1 is past the noise; `aspect` says in what: jolt, run, pattern or stuck.
 
     A window stays odd for a while after its cause has passed. `departs` tells whether this very reading is off.
@@ -55,7 +56,8 @@ class StreamChannel:
             return
         period = self._given_period if 3 * (self._given_period or 0) <= len(readings) else None
         channel = Channel.of(readings, period=period)
-        values, block = channel.values, block_length(len(readings), _RUN // 2)
+        spikes = find_spikes(channel)  # Faults must not lift the limits for the next ones.
+        values, block = np.where(spikes.faults, spikes.base, channel.values), block_length(len(readings), _RUN // 2)
         self._scale, self._period = Scale.of(readings), channel.period
         rest = values - seasonal_course(values, self._period) if self._period else values
         weights = fit_autoregression(rest)
@@ -66,9 +68,9 @@ class StreamChannel:
         limit = max(noise_limit(np.abs(errors), block, HORIZON), cycle_limit(np.abs(errors), self._period or 0))
         self._limit = max(margin * limit, least_difference(channel, "jolt", 1))
         self._run_limit = max(margin * noise_limit(lasting, block, HORIZON), self._limit / 3)
-        self.ordinary = Ordinary.of(channel.bridged[order:][np.abs(errors) <= self._limit])
-        self._values = deque(values.tolist(), self._history.maxlen)
-        self._trusted = deque(self._values, _LONGEST_WINDOW)
+        self.ordinary = Ordinary.of(channel.bridged[order:][(np.abs(errors) <= self._limit) & ~spikes.faults[order:]])
+        self._values = deque(channel.values.tolist(), self._history.maxlen)
+        self._trusted = deque(values.tolist(), _LONGEST_WINDOW)
         self._rest = np.array([values[step] - self._seasons(-step) for step in range(-order, 0)])
         self._squares: deque[float] = deque([0.0] * _RUN, _RUN)
         self.noise = max(float(np.median(np.abs(errors))) * 1.48 * self._scale.spread, channel.least_noise)
@@ -89,7 +91,7 @@ class StreamChannel:
             self._pattern_limit = max(1.3 * max(limit, likeness.jitter), least_difference(channel, "swing", window))
             self._likeness = likeness
 
-    def take(self, reading: float) -> Verdict | None:
+    def take(self, reading: float) -> Judgement | None:
         """Judge a reading by those before it, then remember it. None for a gap, or before anything is learned."""
         if not self.ready:
             self._history.append(reading)
@@ -97,7 +99,7 @@ class StreamChannel:
         seasons = self._seasons()
         forecasts = seasons + self._constant + self._weights @ self._rest
         forecast = float(forecasts[self._misses.argmin()])
-        expected = self._scale.undo(forecast)
+        expected = float(self._scale.undo(forecast))
         if isnan(reading):
             self._gap += 1
             self._remember(reading, forecast, forecast, seasons)
@@ -120,7 +122,7 @@ class StreamChannel:
             "stuck": (self.still + 0.5) / self._stuck if self.still >= self._stuck else 0.0,
         }
         aspect = "stuck" if scores["stuck"] else max(scores, key=scores.__getitem__)
-        return Verdict(float(max(scores.values())), aspect, expected, error > self._limit / 2)
+        return Judgement(float(max(scores.values())), aspect, expected, error > self._limit / 2)
 
     def _seasons(self, back: int = 0) -> np.ndarray:
         """What each memory expects of the next reading's phase, or of the one `back` steps before it."""
@@ -133,7 +135,7 @@ class StreamChannel:
     def _remember(self, reading: float, value: float, trusted: float, seasons: np.ndarray) -> None:
         """A wild reading is kept out of the next forecasts and windows, but not of the history: it may be a habit."""
         # A gap in a cycle is best filled by the cycle.
-        self._history.append(self._scale.undo(value) if isnan(reading) and self._period else reading)
+        self._history.append(float(self._scale.undo(value)) if isnan(reading) and self._period else reading)
         self._values.append(value)
         self._rest[:-1] = self._rest[1:]
         self._rest[-1] = trusted - seasons

@@ -60,7 +60,7 @@ def series(
             files, train, detector=detector, labels=labels, classifier=classifier, seed=seed, **columns, **reading
         )
         step("Writing")
-        paths = result.save(out, format)
+        placed = result._write(out, format)
     count = len(result.events)
     say(*result.notes, f"Events: {count:,}." if count else "No events: nothing stands out from this series' noise.")
     if count:
@@ -68,7 +68,7 @@ def series(
         show_table(shown.columns, shown.rows())
     elif (scores := result.scores["score"]).n_unique() > 2:
         say(f"The highest score is at {result.scores['time'][scores.arg_max() or 0]}; the report plots them all.")
-    say(f"Wrote {', '.join(map(str, paths))}.")
+    say(*placed.notes, f"Wrote {', '.join(map(str, placed.paths))}.")
 
 
 def _follow(time: str | None, values: str | None, options: FileOptions, format: str, **settings: Any) -> None:

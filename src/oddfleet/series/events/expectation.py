@@ -9,6 +9,7 @@ from oddfleet.series.gaps import window_counts
 from oddfleet.series.scoring.likeness import running_mean
 
 _MATCHES = 9
+_LONGEST = 1 << 13
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Expectation:
 
 def expect(channel: Channel, start: int, stop: int, suspect: np.ndarray) -> Expectation:
     """Steps marked in `suspect` serve as no example."""
+    if stop - start > _LONGEST:
+        return expect_usual(channel, start, stop, suspect)
     flank = int(np.clip(channel.period or 0, 12, 128))
     first, last = max(start - flank, 0), min(stop + flank, len(channel))
     size, sides = last - first, [slice(0, start - first), slice(stop - first, last - first)]
@@ -46,6 +49,8 @@ def expect(channel: Channel, start: int, stop: int, suspect: np.ndarray) -> Expe
     matches: list[np.ndarray] = []
     while sides and len(matches) < _MATCHES and np.isfinite(misfit[best := int(misfit.argmin())]):
         matches.append(near[best : best + size])
+        if len(matches) == 3:  # Far poorer matches, such as those out of phase, would pass for noise.
+            misfit[misfit > 4 * misfit[best] + 1e-6] = np.inf
         apart = max(min(size, channel.period or size) // 2, 1)
         misfit[max(best - apart, 0) : best + apart] = np.inf
     if len(matches) < 3:
@@ -92,5 +97,5 @@ def _misfit(values: np.ndarray, first: int, size: int, sides: list[slice]) -> np
     for side in sides:
         flank = values[first:][side] - values[first:][side].mean()
         squares = len(flank) * (running_mean(values**2, len(flank)) - running_mean(values, len(flank)) ** 2)
-        misfit += (squares - 2 * np.correlate(values, flank))[side.start :][: len(misfit)]
+        misfit += (squares - 2 * np.correlate(values, flank) + flank @ flank)[side.start :][: len(misfit)]
     return misfit

@@ -1,21 +1,12 @@
-"""What kind of event a stretch is, and why it is odd, in the user's units."""
+"""Why an event is odd: values in the user's units, which `str` puts into words."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from oddfleet.series.events.stretches import Stretch
-
-KINDS = ("point", "contextual", "collective", "stuck")
 BRIEF = 3
 """An event of more readings than this is collective."""
-
-_WINDOW_REASONS = {
-    "accord": "out of step with the other channels",
-    "labels": "like the stretches labelled odd",
-}
 
 
 @dataclass(frozen=True)
@@ -45,66 +36,127 @@ class Ordinary:
         return cls(float(readings.min()), float(readings.max()), float(np.abs(np.diff(readings)).mean()))
 
 
-def rounded(value: float, noise: float) -> str:
-    """A reading, to the digit that the noise leaves meaningful."""
-    if abs(value) >= 1e15 or noise < 1e-9:
-        return f"{value:.6g}"
-    decimals = max(0, 1 - int(np.floor(np.log10(noise))))
-    text = f"{round(value, decimals) + 0.0:,.{decimals}f}"
-    return text.rstrip("0").rstrip(".") if decimals else text
+@dataclass(frozen=True)
+class Contrast:
+    observed: float
+    expected: float
+    noise: float
+
+    def rounded(self, value: float) -> str:
+        """To the digit that the noise leaves meaningful, and that tells the two apart."""
+        digit = min(self.noise, abs(self.observed - self.expected) or np.inf)
+        if abs(value) >= 1e15 or digit < 1e-9:
+            return f"{value:.6g}"
+        decimals = max(0, 1 - int(np.floor(np.log10(digit))))
+        text = f"{round(value, decimals) + 0.0:,.{decimals}f}"
+        return text.rstrip("0").rstrip(".") if decimals else text
+
+    @property
+    def texts(self) -> tuple[str, str]:
+        return self.rounded(self.observed), self.rounded(self.expected)
+
+    def __str__(self) -> str:
+        return "reads {} where about {} was expected".format(*self.texts)
 
 
-def brief_reason(observed: float, expected: float, noise: float, usual: Ordinary) -> tuple[str, str]:
+class Reason:
+    """A statement about the readings of an event."""
+
+    @property
+    def kind(self) -> str:
+        return "collective"
+
+
+@dataclass(frozen=True)
+class OddReading(Reason):
     """A point is odd anywhere; a contextual reading only where it stands."""
-    seen, due, low, high = (rounded(value, noise) for value in (observed, expected, usual.low, usual.high))
-    text = f"reads {seen} where about {due} was expected"
-    if usual.low <= observed <= usual.high:
-        return "contextual", f"{text}, though {low} to {high} is usual at other times"
-    return "point", f"{text}, outside the usual {low} to {high}" if low != high else text
+
+    reading: Contrast
+    usual: Ordinary
+
+    @property
+    def kind(self) -> str:
+        return "contextual" if self.usual.low <= self.reading.observed <= self.usual.high else "point"
+
+    def __str__(self) -> str:
+        low, high = self.reading.rounded(self.usual.low), self.reading.rounded(self.usual.high)
+        if low == high:
+            return str(self.reading)
+        if self.kind == "contextual":
+            return f"{self.reading}, though {low} to {high} is usual at other times"
+        return f"{self.reading}, outside the usual {low} to {high}"
 
 
-def stuck_reason(value: float, readings: int) -> str:
-    return f"stuck at {value:,.7g} for {readings:,} readings"
+@dataclass(frozen=True)
+class Stuck(Reason):
+    value: float
+    readings: int
+
+    @property
+    def kind(self) -> str:
+        return "stuck"
+
+    def __str__(self) -> str:
+        return f"stuck at {self.value:,.7g} for {self.readings:,} readings"
 
 
-def explain(stretch: Stretch, ordinary: Ordinary, names: Sequence[str]) -> tuple[str, str]:
-    """The kind and the reason of a stretch without gaps."""
-    kind, reason = _explain(stretch, ordinary)
-    others = [names[other] for other in sorted(stretch.others)]
-    if others:
-        reason += f"; also in {', '.join(others[:3])}" + (f" and {len(others) - 3} more" if len(others) > 3 else "")
-    return kind, reason
+@dataclass(frozen=True)
+class OddLevel(Reason):
+    mean: Contrast
+    readings: int
+
+    def __str__(self) -> str:
+        observed, expected = self.mean.texts
+        return f"averages {observed} for {self.readings:,} readings where about {expected} was expected"
 
 
-def _explain(stretch: Stretch, ordinary: Ordinary) -> tuple[str, str]:
-    expectation, noise = stretch.expectation, stretch.expectation.noise
-    observed, course = expectation.observed, expectation.course
-    count, errors = len(observed), observed - course
-    span, peak = f"for {count:,} readings", int(np.abs(errors).argmax())
-    if stretch.aspect == "stuck":
-        return "stuck", stuck_reason(float(np.median(observed)), count)
-    if stretch.aspect == "accord":
-        return "contextual" if count <= 2 * stretch.window else "collective", _WINDOW_REASONS["accord"]
-    if expectation.shift:
-        way = "rises" if expectation.shift > 0 else "falls"
-        return "collective", f"the level {way} by about {rounded(abs(expectation.shift), noise)} and stays there"
-    if count <= BRIEF:
-        return brief_reason(observed[peak], course[peak], noise, ordinary)
-    if stretch.aspect == "level" or (abs(errors.mean()) > max(noise, errors.std()) and stretch.aspect != "unrest"):
-        seen, due = rounded(observed.mean(), noise), rounded(course.mean(), noise)
-        return "collective", f"averages {seen} {span} where about {due} was expected"
-    moves = np.abs(np.diff(observed)).mean()
-    usual = ordinary.move
-    if stretch.aspect != "unrest":
-        usual = max(np.abs(np.diff(course)).mean(), min(usual, 1.13 * noise))
-    if stretch.aspect == "unrest" or (stretch.aspect in ("texture", "jolt") and not usual / 2 <= moves <= 2 * usual):
-        word, digit = "jumpier" if moves > usual else "calmer", max(min(moves, usual), max(moves, usual) / 100)
-        return (
-            "collective",
-            f"{word} than usual {span}: moves {rounded(moves, digit)} a step, not {rounded(usual, digit)}",
-        )
-    pattern = _WINDOW_REASONS.get(stretch.aspect, "a pattern unlike the usual ones")
-    if abs(errors[peak]) < 3 * noise:
-        return "collective", f"{pattern} {span}, though no one reading stands out"
-    seen, due = rounded(observed[peak], noise), rounded(course[peak], noise)
-    return "collective", f"{pattern} {span}; at its worst it reads {seen} where about {due} was expected"
+@dataclass(frozen=True)
+class NewLevel(Reason):
+    """The level after the event, against the one before. It lasts for `readings`, or to the end if that is None."""
+
+    level: Contrast
+    readings: int | None
+
+    def __str__(self) -> str:
+        after, before = self.level.texts
+        way = "rises" if self.level.observed > self.level.expected else "falls"
+        lasting = "and stays there" if self.readings is None else f"for some {self.readings:,} readings"
+        return f"the level {way} from about {before} to {after}, {lasting}"
+
+
+@dataclass(frozen=True)
+class Unrest(Reason):
+    move: Contrast
+    readings: int
+
+    def __str__(self) -> str:
+        observed, expected = self.move.texts
+        word = "jumpier" if self.move.observed > self.move.expected else "calmer"
+        return f"{word} than usual for {self.readings:,} readings: moves {observed} a step, not {expected}"
+
+
+@dataclass(frozen=True)
+class OddPattern(Reason):
+    """`worst` is the reading farthest from what was expected. A `labelled` pattern was found by the user's labels."""
+
+    worst: Contrast
+    readings: int
+    labelled: bool = False
+
+    def __str__(self) -> str:
+        pattern = "like the stretches labelled odd" if self.labelled else "a pattern unlike the usual ones"
+        if self.readings == 1:  # A stream tells an event as it begins.
+            return f"the latest readings make {pattern}"
+        return f"{pattern} for {self.readings:,} readings; at its worst it {self.worst}"
+
+
+@dataclass(frozen=True)
+class OutOfStep(Reason):
+    brief: bool
+
+    @property
+    def kind(self) -> str:
+        return "contextual" if self.brief else "collective"
+
+    def __str__(self) -> str:
+        return "out of step with the other channels"

@@ -7,8 +7,9 @@ import numpy as np
 
 from oddfleet.series.channel import Channel
 from oddfleet.series.events.expectation import Expectation, expect, expect_usual
+from oddfleet.series.events.reasons import BRIEF
 from oddfleet.series.gaps import runs
-from oddfleet.series.scoring.default import Alarm
+from oddfleet.series.scoring.alarms import Alarm, Detection
 
 ANY_CHANNEL = -1
 """An alarm's channel, when its detector looked at all of them together."""
@@ -28,22 +29,53 @@ class Stretch:
     window: int
     strength: float
     expectation: Expectation
-    others: tuple[int, ...] = ()
 
     @property
     def evidence(self) -> float:
         return float(np.sum(self.expectation.deviates**2 - 1))
 
 
-def find_stretches(channels: Sequence[Channel], alarms: Sequence[Alarm]) -> list[Stretch]:
-    """The odd stretches after the training one, in time order."""
+def find_stretches(channels: Sequence[Channel], detection: Detection) -> list[Stretch]:
+    """The odd stretches of each channel after the training one. Each begins and ends with a reading."""
     found: list[Stretch] = []
+    length, alarms = len(channels[0]), detection.alarms
     for number in [*range(len(channels)), ANY_CHANNEL]:
+        spikes = _spikes(channels[number], number, detection.spikes[number]) if number in detection.spikes else []
         own = [alarm for alarm in alarms if alarm.channel == number and alarm.aspect != "accord"]
-        found += _one_channel(channels, own, np.zeros(len(channels[0]), bool))
+        stretches = _one_channel(channels, own, covered(spikes, length, 1))
+        if number in detection.beneath:
+            calm, hidden = detection.beneath[number]
+            without = [calm if at == number else channel for at, channel in enumerate(channels)]
+            stretches += _one_channel(without, hidden, covered(stretches, length, 1), covered(stretches, length))
+        found += _joined(channels, stretches + spikes)
     # A channel is out of step whenever another one misbehaves, so that counts only where none does.
-    found += _one_channel(channels, [a for a in alarms if a.aspect == "accord"], covered(found, len(channels[0]), 4))
-    return _across_channels([stretch for stretch in found if stretch.stop > channels[0].train])
+    accords = [alarm for alarm in alarms if alarm.aspect == "accord"]
+    found += _joined(channels, _one_channel(channels, accords, covered(found, length, 4)))
+    return [part for stretch in found if (part := _judged(stretch, channels[stretch.channel]))]
+
+
+def _spikes(channel: Channel, number: int, due: np.ndarray) -> list[Stretch]:
+    noise = max(float(np.median(np.abs(np.diff(channel.readings[~channel.missing])))), channel.least_noise)
+    stretches = []
+    for start, stop in runs(~np.isnan(due)):
+        observed, course = channel.readings[start:stop], due[start:stop]
+        expectation = Expectation(start, observed, course, min(noise, np.abs(observed - course).max() / 7))
+        stretches.append(Stretch(number, start, stop, "spike", 1, 1.0, expectation))
+    return stretches
+
+
+def _judged(stretch: Stretch, channel: Channel) -> Stretch | None:
+    """The readings after the training stretch; None if there are none, or they do not bear the alarm out."""
+    steps = np.arange(max(stretch.start, channel.train), stretch.stop)
+    if not len(steps := steps[~channel.missing[steps]]):
+        return None
+    start, stop = int(steps[0]), int(steps[-1]) + 1
+    part = _part(stretch.expectation, start - stretch.start, stop - stretch.start)
+    # A faint alarm, or one about a few readings, needs a reading that is off.
+    doubtful = stretch.strength < 2 or (len(steps) <= BRIEF and stretch.aspect != "accord")
+    if doubtful and stretch.aspect not in (*_LASTING, "labels") and not part.shift and np.abs(part.deviates).max() < 3:
+        return None
+    return replace(stretch, start=start, stop=stop, expectation=replace(part, observed=channel.readings[start:stop]))
 
 
 def covered(stretches: Sequence[Stretch], length: int, margin: int = 0) -> np.ndarray:
@@ -53,54 +85,48 @@ def covered(stretches: Sequence[Stretch], length: int, margin: int = 0) -> np.nd
     return mask
 
 
-def _one_channel(channels: Sequence[Channel], alarms: Sequence[Alarm], taken: np.ndarray) -> list[Stretch]:
-    """Take the strongest alarms first: their window fits the oddity best. They explain the windows that touch them."""
-    groups = [group for alarm in alarms for group in _groups(alarm, np.ones(len(alarm.starts), bool))]
+def _one_channel(
+    channels: Sequence[Channel], alarms: Sequence[Alarm], taken: np.ndarray, told: np.ndarray | None = None
+) -> list[Stretch]:
+    """Take the strongest alarms first: their window fits the oddity best. They explain the windows that touch them.
+
+    `taken` steps are explained already. A lasting oddity may hold some, but none that are `told`.
+    """
+    groups = [group for alarm in alarms for group in alarm.groups()]
     groups.sort(key=lambda group: ((*_LASTING, group.aspect).index(group.aspect), -group.strength.max()))
-    suspect, shifted = np.zeros(len(taken), bool), np.zeros(len(taken), bool)
+    suspect, lasting = taken.copy(), np.zeros(len(taken), bool) if told is None else told
     for group in groups:
         if group.window <= 16 or group.aspect in _LASTING:
             suspect[group.starts[0] : group.starts[-1] + group.window] = True
     found: list[Stretch] = []
     for group in groups:
         # A spike at a new level is still an event of its own.
-        barred = taken | shifted if group.aspect in _LASTING or group.window > 16 else taken
-        for part in _groups(group, _untouched(group, barred)):
-            if not _untouched(part, taken).any():
-                continue
+        lasts = group.aspect in _LASTING
+        barred = lasting if lasts else taken | lasting if group.window > 16 else taken
+        for part in group.only(group.clear_of(barred)).groups():
             numbers = range(len(channels)) if part.channel == ANY_CHANNEL else [part.channel]
             cuts = (_cut(channels[number], replace(part, channel=number), suspect) for number in numbers)
             stretch = max(cuts, key=lambda cut: cut.evidence)
             found.append(stretch)
-            if stretch.aspect == "level":
-                shifted[stretch.start : stretch.stop] = True
-                edges = [(edge - part.window, edge + part.window) for edge in (stretch.start, stretch.stop)]
-            else:
-                edges = [(stretch.start - 1, stretch.stop + 1)]
-            for start, stop in edges:
+            for start, stop in _explained(channels[stretch.channel], stretch, suspect):
                 taken[max(start, 0) : stop] = True
-    return _joined(channels, sorted(found, key=lambda stretch: stretch.start), suspect)
+                lasting[max(start, 0) : stop] |= lasts
+            lasting[stretch.start : stretch.stop] |= lasts
+    return found
 
 
-def _untouched(alarm: Alarm, taken: np.ndarray) -> np.ndarray:
-    low = max(alarm.starts[0] - alarm.reach, 0)
-    totals = np.concatenate([[0], np.cumsum(taken[low : alarm.starts[-1] + alarm.window + alarm.reach])])
-    edges = np.clip(
-        [alarm.starts - alarm.reach - low, alarm.starts + alarm.window + alarm.reach - low], 0, len(totals) - 1
-    )
-    return totals[edges[0]] == totals[edges[1]]
-
-
-def _groups(alarm: Alarm, keep: np.ndarray) -> list[Alarm]:
-    """The alarm's kept windows, in groups that overlap."""
-    starts, strength = alarm.starts[keep], alarm.strength[keep]
-    cuts = np.flatnonzero(np.diff(starts) > alarm.window + 1) + 1
-    parts = zip(np.split(starts, cuts), np.split(strength, cuts), strict=True)
-    return [replace(alarm, starts=starts, strength=strength) for starts, strength in parts if len(starts)]
+def _explained(channel: Channel, stretch: Stretch, suspect: np.ndarray) -> list[tuple[int, int]]:
+    """Where a stretch accounts for other alarms. A level does so at its edges, unless they go far beyond it."""
+    if stretch.aspect != "level":
+        return [(stretch.start - 1, stretch.stop + 1)]
+    ends, most = (stretch.start, stretch.stop), 2 * abs(stretch.expectation.deviates.mean()) + 6
+    edges = [(max(end - stretch.window, 0), min(end + stretch.window, len(channel))) for end in ends]
+    return [edge for edge in edges if np.abs(expect_usual(channel, *edge, suspect).deviates).max() < most]
 
 
 def _cut(channel: Channel, alarm: Alarm, suspect: np.ndarray) -> Stretch:
     start, stop, half = int(alarm.starts[0]), int(alarm.starts[-1]) + alarm.window, alarm.window // 2
+    strength = float(alarm.strength.max())
     if alarm.aspect in _LASTING:
         expectation = expect_usual(channel, start, stop, suspect)
         low, high = (half, stop - start - half) if alarm.aspect == "unrest" else (0, stop - start)
@@ -112,10 +138,9 @@ def _cut(channel: Channel, alarm: Alarm, suspect: np.ndarray) -> Stretch:
         expectation = expect(channel, max(start - margin, 0), min(stop + margin, len(channel)), suspect)
         odd = None if alarm.aspect == "accord" else _odd_part(expectation)
         # No reading stands out by itself: keep what the windows that were most sure have in common.
-        sure = alarm.starts[alarm.strength >= (1 + alarm.strength.max()) / 2] - expectation.start
+        sure = alarm.starts[alarm.strength >= min(strength, (1 + strength) / 2)] - expectation.start
         low, high = odd or (int(sure[0]) + half // 2, int(sure[-1]) + alarm.window - half // 2)
     part = _part(expectation, low, high)
-    strength = float(alarm.strength.max())
     return Stretch(alarm.channel, part.start, part.start + high - low, alarm.aspect, alarm.window, strength, part)
 
 
@@ -151,16 +176,21 @@ def _richest(gains: np.ndarray) -> tuple[int, int]:
     return int(np.argmin(totals[:stop])), stop
 
 
-def _joined(channels: Sequence[Channel], stretches: list[Stretch], suspect: np.ndarray) -> list[Stretch]:
+def _joined(channels: Sequence[Channel], stretches: list[Stretch]) -> list[Stretch]:
     """Join neighbours that touch, or that have odd readings between them, such as the two edges of a plateau."""
     joined: list[Stretch] = []
+    suspect = covered(stretches, len(channels[0]))
     shifts = [stretch for stretch in stretches if stretch.aspect in _LASTING]
-    for stretch in stretches:
+    for stretch in sorted(stretches, key=lambda stretch: stretch.start):
         if stretch.aspect in _LASTING:
             continue
         last = joined[-1] if joined else None
         alike = last and (last.channel == stretch.channel or stretch.aspect == "accord")
-        if last and alike and (gap := stretch.start - last.stop) <= _NEAR:
+        if (
+            last
+            and alike
+            and (gap := stretch.start - last.stop) <= (0 if last.aspect == stretch.aspect == "spike" else _NEAR)
+        ):
             channel, stop = channels[last.channel], max(last.stop, stretch.stop)
             start = max(last.start, last.stop - _NEAR) if stop - last.start > 8 * _NEAR else last.start
             both = expect(channel, start, min(stop, stretch.start + 8 * _NEAR), suspect)
@@ -179,20 +209,3 @@ def _joined(channels: Sequence[Channel], stretches: list[Stretch], suspect: np.n
 def _share(whole: Stretch, part: Stretch) -> float:
     """How much of `whole` lies in `part`."""
     return (min(whole.stop, part.stop) - max(whole.start, part.start)) / (whole.stop - whole.start)
-
-
-def _across_channels(stretches: list[Stretch]) -> list[Stretch]:
-    """One event for what strikes several channels at once, named after the one that it strikes hardest."""
-    events: list[Stretch] = []
-    spans = np.zeros((len(stretches), 2), int)
-    for stretch in sorted(stretches, key=lambda stretch: -stretch.evidence):
-        starts, stops = spans[: len(events)].T
-        shared = np.minimum(stops, stretch.stop) - np.maximum(starts, stretch.start)
-        either = np.maximum(stops, stretch.stop) - np.minimum(starts, stretch.start)
-        same = [at for at in np.flatnonzero(4 * (shared + 1) >= either) if events[at].channel != stretch.channel]
-        if same and stretch.aspect != "stuck":
-            events[same[0]] = replace(events[same[0]], others=tuple({*events[same[0]].others, stretch.channel}))
-        else:
-            spans[len(events)] = stretch.start, stretch.stop
-            events.append(stretch)
-    return sorted(events, key=lambda event: (event.start, event.channel))

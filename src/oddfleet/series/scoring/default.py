@@ -1,15 +1,17 @@
 """The default detector: many cheap views at many window lengths, each trusted as far as its peak stands out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
 from oddfleet.parallel import map_threads
-from oddfleet.series.channel import Channel, View
-from oddfleet.series.gaps import runs
-from oddfleet.series.scoring.lasting import departure_views, stuck_stretches
+from oddfleet.series.channel import Channel, Scale, View
+from oddfleet.series.gaps import runs, window_counts
+from oddfleet.series.scoring.alarms import CERTAIN, HINT, Alarm, Detection, alarms_of, borne_out
+from oddfleet.series.scoring.lasting import HABIT, departure_views, stuck_stretches
 from oddfleet.series.scoring.likeness import running_mean
+from oddfleet.series.scoring.spikes import Spikes, find_spikes
 from oddfleet.series.scoring.views import NEIGHBOURS, disagreements, jolts, likeness_view, residual_view
 
 WINDOWS = {
@@ -19,49 +21,45 @@ WINDOWS = {
     "texture": (8, 16, 32, 64, 128, 256, 512),
     "jolt": (1, 16),
 }
+_SPIKE = 8.0  # The least score of a faulty spike.
 _UNREMARKABLE = 2.0  # A new level adds to the score only by what it has beyond this normal deviate.
 _LASTING = 96  # And only as its mean over this many steps.
 
 
-@dataclass(frozen=True)
-class Alarm:
-    """The windows of one view that pass its limit, and by what factor."""
-
-    channel: int
-    aspect: str
-    window: int
-    reach: int
-    starts: np.ndarray
-    strength: np.ndarray
-
-
-@dataclass(frozen=True)
-class Detection:
-    """A score for each step, and the alarms from which events are made."""
-
-    scores: np.ndarray
-    alarms: list[Alarm]
-
-
-def alarms_of(views: Sequence[View], train: int) -> list[Alarm]:
-    """From one view of each channel."""
-    return [
-        Alarm(channel, view.aspect, view.window, view.reach, view.starts[over], view.oddness[over] / view.limit)
-        for channel, view in enumerate(views)
-        if (over := view.oddness > max(view.limit, 1.1 * _accepted(view, train))).any()
-    ]
-
-
-def _accepted(view: View, train: int) -> float:
-    """The oddness that the training stretch reaches twice. Once may be a glitch that the user overlooked."""
-    clean = view.starts + view.window <= train
-    if not clean.any():
-        return 0.0
-    starts, oddness = view.starts[clean], np.nan_to_num(view.oddness[clean])
-    return float(oddness[np.abs(starts - starts[oddness.argmax()]) > 2 * (view.window + NEIGHBOURS)].max(initial=0))
-
-
 def find_oddities(channels: Sequence[Channel], seed: int = 0) -> Detection:
+    """What is common lifts the views' limits, so channels with many spikes are viewed again without them."""
+    whole, spikes = _view(channels, seed), map_threads(find_spikes, channels)
+    due = {
+        number: np.where(own.faults, Scale.of(channels[number].readings).undo(own.base), np.nan)
+        for number, own in enumerate(spikes)
+        if own.faults.any()
+    }
+    # A window of a few steps that holds a habit says no more than that it is there.
+    alarms = [a.only(a.clear_of(spikes[a.channel].habits)) if a.window <= 16 else a for a in whole.alarms]
+    scores, beneath = whole.scores, {}
+    for number, (channel, own) in enumerate(zip(channels, spikes, strict=True)):
+        if len(runs(own.strength > 0)) >= HABIT:
+            calm = _without(own, channel)
+            again = _view([calm], seed)
+            # This is a second chance to be wrong, so it takes a wider margin.
+            sure = [a for a in again.alarms if a.strength.max() > CERTAIN or a.aspect in ("level", "stuck")]
+            beneath[number] = calm, [replace(alarm, channel=number) for alarm in sure]
+            if len(channels) == 1:
+                near_habit = window_counts(np.pad(own.habits, NEIGHBOURS), 2 * NEIGHBOURS + 1) > 0
+                scores = np.where(near_habit, again.scores, scores)
+    for own in spikes:  # A spike outranks the neighbours that share its windows.
+        for start, stop in runs(own.faults):
+            around = scores[max(start - NEIGHBOURS, 0) : stop + NEIGHBOURS].max()
+            scores[start:stop] = max(1.01 * around, _SPIKE * np.sqrt(own.strength[start]))
+    return Detection(scores, alarms, due, beneath)
+
+
+def _without(spikes: Spikes, channel: Channel) -> Channel:
+    base = Scale.of(channel.readings).undo(spikes.base)
+    return Channel.of(np.where(spikes.strength > 0, base, channel.readings), channel.train)
+
+
+def _view(channels: Sequence[Channel], seed: int) -> Detection:
     length, train = len(channels[0]), channels[0].train
     residuals = {"jolt": np.array(map_threads(lambda channel: jolts(channel, seed), channels))}
     if len(channels) > 1:
@@ -76,7 +74,7 @@ def find_oddities(channels: Sequence[Channel], seed: int = 0) -> Detection:
         else:
             views = [likeness_view(channel, aspect, window, seed) for channel in channels]
         scores = over_channels(views, length, train)
-        return scores.astype(np.float32), _trust(np.nan_to_num(scores[train:]), window), alarms_of(views, train)
+        return scores.astype(np.float32), _trust(np.nan_to_num(scores[train:]), window), alarms_of(views, train, HINT)
 
     looks = map_threads(look, _plans(channels))
     scores, heard = np.zeros(length), np.zeros(length)
@@ -86,7 +84,8 @@ def find_oddities(channels: Sequence[Channel], seed: int = 0) -> Detection:
     # Beside a gap the longer windows are silent. The others then count for more, but not without bound.
     scores /= np.maximum(heard, sum(trust for _, trust, _ in looks) / 3 or 1)
     lasting = _lasting(channels)
-    return Detection(scores + lasting.scores, [alarm for *_, alarms in looks for alarm in alarms] + lasting.alarms)
+    scores += lasting.scores
+    return Detection(scores, borne_out([alarm for *_, alarms in looks for alarm in alarms], scores) + lasting.alarms)
 
 
 def over_channels(views: Sequence[View], length: int, train: int) -> np.ndarray:

@@ -14,7 +14,8 @@ from oddfleet.series.gaps import sound_windows
 from oddfleet.series.hmm import Discrete, train_hmm
 from oddfleet.series.matrix_profile import matrix_profile
 from oddfleet.series.period import DEFAULT_WINDOW, choose_window
-from oddfleet.series.scoring.default import Detection, alarms_of, find_oddities, over_channels, stuck_alarms
+from oddfleet.series.scoring.alarms import Detection, alarms_of
+from oddfleet.series.scoring.default import find_oddities, over_channels, stuck_alarms
 from oddfleet.series.scoring.forecasts import FORECASTS
 from oddfleet.series.scoring.likeness import spread_out
 from oddfleet.series.scoring.views import least_difference, residual_view, view_limit
