@@ -45,4 +45,4 @@ def assert_same(panel, expected):
 
 
 def noted(result, *pieces):
-    return any(all(piece in note for piece in pieces) for note in result.notes)
+    return any(all(piece in str(note) for piece in pieces) for note in result.notes)

@@ -42,20 +42,19 @@ def test_overlapping_exports_do_not_double_revenue():
     partial = early.with_columns(
         pl.when(pl.col("date") == dt.date(2024, 1, 30)).then(5.0).otherwise("revenue").alias("revenue")
     )
-    for data in ([early, late], pl.concat([late, early]), [partial, late], pl.concat([late, partial]), [frame, frame]):
+    for data in ([early, late], pl.concat([late, early]), [partial, late], [late, partial], [frame, frame]):
         panel = read(data)
         assert_same(panel, read(frame))
         assert noted(panel, "repeated rows once", "'007' at 2024-01")
 
 
-def test_a_later_file_corrects_an_earlier_one():
+def test_a_row_that_may_be_a_correction_or_a_second_sale_is_refused():
     frame = tills()
-    data = [frame, frame[0].with_columns(revenue=1.0)]
-    assert [read(data, repeats=how).values[0, 0, 0] for how in (None, "first", "sum")] == [
-        1,
-        frame["revenue"][0],
-        frame["revenue"][0] + 1,
-    ]
+    for data in ([frame, frame[0].with_columns(revenue=1.0)], pl.concat([frame, frame[0].with_columns(revenue=1.0)])):
+        with pytest.raises(InputError, match="id 'till'.*'007' at 2024-01-01.*--repeats sum"):
+            read(data)
+        found = [read(data, repeats=how).values[0, 0, 0] for how in ("last", "first", "sum")]
+        assert found == [1, frame["revenue"][0], frame["revenue"][0] + 1]
 
 
 def test_rows_split_by_a_category_ask_what_is_meant():
@@ -138,13 +137,14 @@ def test_restated_figures_are_not_added_up():
     frame = tills()
     rounded = frame.filter(pl.col("date") < dt.date(2024, 2, 1)).with_columns(pl.col("revenue").floor())
     assert_same(read([rounded, frame]), read(frame))
-    assert_same(read(pl.concat([frame, rounded])), read(frame))
+    with pytest.raises(InputError, match="--repeats last"):
+        read(pl.concat([frame, rounded]))
 
 
 def test_files_that_disagree_throughout_ask_what_is_meant(tmp_path):
     for number in range(3):
         tills(seed=number).write_csv(tmp_path / f"shop{number}.csv")
-    with pytest.raises(InputError, match="--repeats sum.*'file name'"):
+    with pytest.raises(InputError, match="--repeats sum.*'file name,till'"):
         read(tmp_path)
     assert len(read(tmp_path, id="file name,till")) == 18
 
@@ -187,7 +187,9 @@ def test_days_when_clocks_change(start, hours, as_text):
     frame = meters(96 + hours, start=start).with_columns(local.dt.to_string("%+") if as_text else local, kwh=1.5)
     assert read(frame, every="1d").values[0, 0].tolist() == [36, 36, 1.5 * hours, 36, 36]
     hourly = read(frame).values[0, 0]
-    assert len(hourly) == 120 and np.nanmax(hourly) == 1.5 and np.isnan(hourly).sum() == (hours == 23)
+    assert (
+        len(hourly) == 120 and np.nansum(hourly) == frame["kwh"].sum() / 4 and np.isnan(hourly).sum() == (hours == 23)
+    )
 
 
 def test_dials_are_differenced_across_rollovers_resets_and_misreadings():
@@ -198,12 +200,12 @@ def test_dials_are_differenced_across_rollovers_resets_and_misreadings():
     dial[1] -= 5000
     dial[1, 30:] = usage[1, 30:].cumsum()
     dial[2, 20], dial[3, 40] = 0, np.nan
-    usage[:, 0] = usage[2, 20:22] = usage[3, 40:42] = np.nan
+    usage[:, 0], usage[2, 20:22], usage[3, 40:42] = np.nan, usage[2, 20:22].mean(), usage[3, 40:42].mean()
     frame = frame.with_columns(kwh=dial.round(2).ravel()).sample(fraction=1, shuffle=True, seed=0)
     panel = read(frame)
-    np.testing.assert_array_equal(panel.values[:, 0], usage)
-    assert noted(panel, "running total", "fell 3 times")
-    assert noted(panel, "1 difference across gaps")
+    np.testing.assert_allclose(panel.values[:, 0], usage)
+    np.testing.assert_allclose(panel.take(slice(1, 3)).opening[:, 0], dial[1:3, 0])
+    assert noted(panel, "running total") and noted(panel, "fell 3 times") and noted(panel, "Spread 2 readings")
     assert_same(read(frame.rename({"kwh": "Current reading"})), panel)
     assert np.nanmax(read(frame, cumulative="none").values) > 9000
 

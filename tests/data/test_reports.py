@@ -181,12 +181,14 @@ def test_weeks_with_their_year(pattern):
     assert_same(read(frame.select("meter", "kwh", week=pl.col("time").dt.to_string(pattern))), read(frame))
 
 
-def test_a_placeholder_is_absent_unless_other_readings_are_negative():
+def test_a_placeholder_is_absent_unless_true_readings_are_of_its_size():
     frame, marked = meters(), pl.int_range(pl.len()) % 50 == 7
     holed = frame.with_columns(kwh=pl.when(marked).then(-9999).otherwise("kwh"))
     assert_same(read(holed), read(frame.filter(~marked)))
     assert noted(read(holed), "8 cells", "-9999")
-    assert read(holed.with_columns(kwh=-pl.col("kwh").abs())).values.min() == -9999
+    assert np.nanmin(read(holed.with_columns(kwh=-pl.col("kwh").abs())).values) > -10
+    balances = frame.with_columns(kwh=(-5000 * pl.col("kwh")).round())
+    assert np.isfinite(read(balances.with_columns(balances["kwh"].scatter(7, -9999))).values).all()
 
 
 def test_a_change_of_unit_is_refused():

@@ -12,26 +12,27 @@ import polars as pl
 
 from oddfleet.data.cells import words
 from oddfleet.data.cells.distinct import blocks, distinct
-from oddfleet.data.cells.text import nulled
 from oddfleet.data.cells.times import to_ticks
 from oddfleet.data.files import limits
 from oddfleet.data.files.table import Table, read_cells
 from oddfleet.data.known.exempt import exempt_mask, read_events
 from oddfleet.data.known.sites import Known, join_attributes, own_attributes, read_sites
 from oddfleet.data.layout.ids import entity_codes
-from oddfleet.data.layout.rows import Rows, numbers_of, own_columns, to_rows
-from oddfleet.data.layout.settled import ENTITY, FILE_NAME, OFFSET, PART, TIME, Layout
+from oddfleet.data.layout.registers import with_block_titles
+from oddfleet.data.layout.rows import KeyedRows, own_columns, to_rows
+from oddfleet.data.layout.settled import ENTITY, FILE_NAME, OFFSET, PART, SINCE, Layout, Shape
 from oddfleet.data.layout.settling import describe, settle_layout
 from oddfleet.data.layout.shape import find_shape
-from oddfleet.data.notes import counted, listed, naming, quoted
+from oddfleet.data.notes import Note, listed, naming, noted, quoted
 from oddfleet.data.options import ReadOptions
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.data.panel.filling import Places, fill
-from oddfleet.data.panel.receipts import line_columns, roll_up
-from oddfleet.data.panel.repeats import has_repeats, settle_repeats, without_copies
+from oddfleet.data.panel.receipts import line_columns, rolled_up
+from oddfleet.data.panel.repeats import added_up, has_repeats, main_total, settle_repeats
 from oddfleet.data.panel.span import calendar_between, find_calendar, first_slot, without_partial_ends
 from oddfleet.data.panel.totals import without_totals
+from oddfleet.data.panel.typed import typed_rows
 from oddfleet.errors import InputError
 
 __all__ = [
@@ -45,8 +46,6 @@ __all__ = [
     "to_panel",
 ]
 
-_PLACEHOLDERS = (-999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99_999, -999_999)
-
 
 @dataclass(frozen=True)
 class Readings:
@@ -58,8 +57,12 @@ class Readings:
     """`entity` and the data's own static columns, a row per entity; or no columns."""
     known: Known = field(default_factory=Known)
     """The sites and the exempt events."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     name: str = "the readings"
+    ends: pl.DataFrame | None = None
+    """As `frame`: the rows of a first or last step that the input covers only in part, which are left out of it."""
+    lines: pl.DataFrame | None = None
+    """Where readings add up receipt lines or single sales: each of those, typed, ends and all. See `rolled_up`."""
 
 
 def read_panel(data: Any, options: ReadOptions | None = None) -> Panel:
@@ -69,17 +72,18 @@ def read_panel(data: Any, options: ReadOptions | None = None) -> Panel:
 def read_readings(data: Any, options: ReadOptions | None = None, layout: Layout | None = None) -> Readings:
     """Read a fleet's readings. With a `layout`, read them as earlier ones were; `options` then only opens the files."""
     options = options or ReadOptions()
-    table = read_cells(data, options)
+    table = with_block_titles(read_cells(data, options))
     with naming(table.name):
         if layout is None:
             shape, times = find_shape(table, options)
-            rows = without_totals(to_rows(table, shape, times), shape)
+            rows = to_rows(table, shape, times)
+            rows = _without_totals(rows, totals := totals_among(rows, shape))
             layout, found = settle_layout(rows, shape, options)
         else:
-            rows, found = without_totals(to_rows(_spelled_as(table, layout), layout.shape), layout.shape), []
-        notes = [describe(layout), *table.notes, *rows.notes, *found]
-        rows = replace(rows, frame=without_partial_ends(rows.frame, layout, notes))
-        readings = _to_readings(rows, layout, table, notes)
+            rows, found = to_rows(_spelled_as(table, layout), layout.shape), []
+            rows = _without_totals(rows, totals := (*layout.totals, *totals_among(rows, layout.shape)))
+        layout = replace(layout, totals=tuple(sorted(set(totals))))
+        readings = _to_readings(rows, layout, table, [describe(layout), *table.notes, *rows.notes, *found])
     return _with_known(readings, options)
 
 
@@ -88,7 +92,7 @@ def to_panel(readings: Readings, calendar: Calendar | None = None) -> Panel:
     frame, layout, step, notes = readings.frame, readings.layout, readings.layout.step, list(readings.notes)
     ids, entity = entity_codes(frame["entity"])
     times, when = distinct(frame["time"])
-    gappy = all(frame[name].has_nulls() for name in layout.channels)
+    gappy = not layout.billed and all(frame[name].has_nulls() for name in layout.channels)
     filled = frame.select(pl.any_horizontal(pl.col(layout.channels).is_not_null())).to_series() if gappy else None
     counts = _counts(when if filled is None else when[filled.to_numpy()], len(times))
     with naming(readings.name):
@@ -101,11 +105,17 @@ def to_panel(readings: Readings, calendar: Calendar | None = None) -> Panel:
         places = Places(
             ids, entity, when, ticks, step.slots(ticks) - first, step.starts(first + np.arange(len(calendar) + 1))
         )
-        if len(outside := np.flatnonzero(((places.slots < 0) | (places.slots >= len(calendar))) & (counts > 0))):
-            notes.append(
-                f"Left out {counted(int(counts[outside].sum()), 'row')} far from the others, outside "
-                f"{calendar.times[0]} to {calendar.times[-1]}, such as at {times[int(outside[-1])]}."
+        outside = ((places.slots < 0) | (places.slots >= len(calendar))) & (counts > 0)
+        if outside.any() and not layout.billed:  # Bills reach into the calendar from beyond it.
+            note = noted(
+                "strays",
+                "Left out {count:#row} far from the others, outside {first} to {last}, such as at {time}.",
+                count=int(counts[outside].sum()),
+                first=str(calendar.times[0]),
+                last=str(calendar.times[-1]),
+                time=str(times.filter(outside)[-1]),
             )
+            notes.append(replace(note, lost=main_total(frame.filter(outside[when]), layout)))
         values, opening = fill(frame, places, layout, notes)
     own = (
         readings.attributes.rename({readings.attributes.columns[0]: ENTITY})
@@ -126,16 +136,20 @@ def to_panel(readings: Readings, calendar: Calendar | None = None) -> Panel:
     )
 
 
-def partition_panel(frame: pl.DataFrame, layout: Layout, calendar: Calendar, known: Known | None = None) -> Panel:
+def partition_panel(
+    rows: pl.DataFrame | Table, layout: Layout, calendar: Calendar, known: Known | None = None
+) -> Panel:
     """The panel of some whole entities, from their rows with the input's own columns, typed or still text."""
-    table = _spelled_as(Table(frame, (), "the partition", written=set(frame.dtypes) <= {pl.String, pl.Float64}), layout)
-    if frame.is_empty():
+    if isinstance(rows, pl.DataFrame):
+        rows = Table(rows, (), "the partition", written=set(rows.dtypes) <= {pl.String, pl.Float64})
+    table = _spelled_as(rows, layout)
+    if table.frame.is_empty():
         shape = 0, len(layout.channels), len(calendar)
         opening = np.empty(shape[:2]) if any(layout.cumulative) else None
         return Panel(np.empty(0, object), layout.channels, calendar, np.empty(shape), layout.additive, opening=opening)
     with naming(table.name):
-        rows = to_rows(table, layout.shape)
-        readings = _to_readings(rows, layout, table, list(rows.notes))
+        keyed = _without_totals(to_rows(table, layout.shape), layout.totals)
+        readings = _to_readings(keyed, layout, table, list(keyed.notes), whole=False)
     return to_panel(replace(readings, known=known or Known()), calendar)
 
 
@@ -149,7 +163,7 @@ def _counts(when: np.ndarray, size: int) -> np.ndarray:
 def _spelled_as(table: Table, layout: Layout) -> Table:
     """The table, with its columns spelled as the layout knows them."""
     shape = layout.shape
-    needed = [*shape.time, *shape.slots, *([shape.channel] if shape.channel else [])]
+    needed = [*shape.time, *shape.slots, *filter(None, (shape.channel, shape.since))]
     needed += () if shape.form == "columns" else shape.id
     if shape.form == "long" and not shape.channel:
         needed += line_columns(layout.lines) if layout.lines else layout.sources
@@ -165,29 +179,38 @@ def _spelled_as(table: Table, layout: Layout) -> Table:
     return replace(table, frame=frame)
 
 
-def _to_readings(rows: Rows, layout: Layout, table: Table, notes: list[str]) -> Readings:
-    frame = rows.frame
-    if layout.step.dated == frame[TIME].dtype.is_integer():
-        raise InputError("the times are not of the kind that the earlier readings had; give files of one kind")
-    repeated = has_repeats(frame)
-    if repeated and layout.repeats == "sum":
-        frame = without_copies(frame, layout, notes)
+def totals_among(rows: KeyedRows, shape: Shape) -> tuple[str, ...]:
+    if (kept := without_totals(rows, shape)) is rows:
+        return ()
+    return tuple(set(rows.frame[ENTITY].unique()) - set(kept.frame[ENTITY].unique()))
+
+
+def _without_totals(rows: KeyedRows, totals: tuple[str, ...]) -> KeyedRows:
+    if not (found := sorted(set(totals) & set(rows.frame[ENTITY].dtype.categories if totals else ()))):  # type: ignore[attr-defined]
+        return rows
+    total = pl.col(ENTITY).is_in(found)
+    lost = rows.frame.filter(total)
+    wording = "Left out {count:#reading} of {ids:listed3}: totals or averages of the other entities."
+    omitted = (*rows.omitted, (noted("totals", wording, count=lost.height, ids=found), lost))
+    return replace(rows, frame=rows.frame.filter(~total), beside=rows.beside.filter(~total), omitted=omitted)
+
+
+def _to_readings(rows: KeyedRows, layout: Layout, table: Table, notes: list[Note], whole: bool = True) -> Readings:
+    """Only the `whole` input shows whether its first and last step are partial."""
+    typed = typed_rows(rows, layout, notes)
+    frame, ends = without_partial_ends(typed, layout, notes) if whole else (typed, typed.clear())
+    lines = (
+        typed.drop(PART, OFFSET, strict=False)
+        if layout.lines or (layout.repeats == "sum" and layout.reading_step is None)
+        else None
+    )
     if layout.lines:
-        frame = roll_up(frame, layout, notes)
-    else:
-        absent = (
-            pl.repeat(None, frame.height, dtype=pl.Float64, eager=True)
-            if layout.shape.form != "long" or layout.shape.channel
-            else None
-        )
-        channels = [
-            numbers_of(frame[source] if source in frame or absent is None else absent, layout.shape, notes).alias(name)
-            for name, source in zip(layout.channels, layout.sources, strict=True)
-        ]
-        channels = [_without_placeholder(column, notes) for column in channels]
-        frame = frame.select(name for name in (ENTITY, TIME, PART, OFFSET) if name in frame).with_columns(channels)
-        frame = settle_repeats(frame, layout, notes) if repeated else frame
-        _note_absent(frame, layout, notes)
+        frame, ends = rolled_up(frame, layout), rolled_up(ends, layout)
+    elif has_repeats(typed["entity"], typed["time"]):
+        frame, ends = settle_repeats(frame, layout, notes), added_up(ends, layout)
+    frame, ends = (part.drop(PART, OFFSET, strict=False) for part in (frame, ends))
+    if layout.shape.since:
+        frame = _with_starts(frame, rows.frame)
     attributes = own_attributes(rows.beside, layout, table.written) if layout.attributes else pl.DataFrame()
     if attributes.width:
         # The group goes by the name that the user gave it.
@@ -196,33 +219,13 @@ def _to_readings(rows: Rows, layout: Layout, table: Table, notes: list[str]) -> 
         }
         spelled = {} if layout.group in layout.attributes else spelled
         attributes = attributes.rename({"entity": "entity name", ENTITY: "entity", **spelled}, strict=False)
-    frame = frame.select(ENTITY, TIME, *(pl.nth(frame.columns.index(name)) for name in layout.channels))
-    return Readings(
-        frame.rename({ENTITY: "entity", TIME: "time"}), layout, attributes, notes=tuple(notes), name=table.name
-    )
+    return Readings(frame, layout, attributes, Known(), tuple(notes), table.name, ends if ends.height else None, lines)
 
 
-def _without_placeholder(column: pl.Series, notes: list[str]) -> pl.Series:
-    """Loggers write -9999 where they have no reading."""
-    low = column.min()
-    if low not in _PLACEHOLDERS or (marked := column == low).sum() < (column < 0).sum():
-        return column
-    notes.append(
-        f"Took {counted(int(marked.sum()), 'cell')} of {quoted(column.name)} as absent: {low!s}, where no other "
-        "reading is negative."
-    )
-    return nulled(column, marked)
-
-
-def _note_absent(frame: pl.DataFrame, layout: Layout, notes: list[str]) -> None:
-    gappy = [name for name in layout.channels if frame[name].has_nulls()]
-    if gappy:
-        row = frame[gappy[0]].is_null().arg_max() or 0
-        count = counted(sum(frame[name].null_count() for name in gappy), "cell")
-        notes.append(
-            f"No reading in {count} of {listed(gappy)}, such as {quoted(frame[ENTITY][row])} at "
-            f"{frame[TIME][row]}: absent, not zero."
-        )
+def _with_starts(bills: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """A bill runs from the row before it, so an empty row marks where each starts."""
+    starts = rows.select(entity=ENTITY, time=pl.col(SINCE).cast(bills["time"].dtype)).drop_nulls().unique()
+    return pl.concat([bills, starts.join(bills, on=["entity", "time"], how="anti")], how="diagonal")
 
 
 def _with_known(readings: Readings, options: ReadOptions) -> Readings:

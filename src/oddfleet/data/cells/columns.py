@@ -7,8 +7,8 @@ from oddfleet.data.cells import words
 from oddfleet.data.cells.distinct import spread
 from oddfleet.data.cells.numbers import PLAIN_WHOLE, decimal_hint, read_numbers, with_decimal_point
 from oddfleet.data.cells.text import NO_TEXT, nulled, tidied
-from oddfleet.data.cells.times import DAY_TICKS, read_clock, read_times
-from oddfleet.data.notes import counted, quoted
+from oddfleet.data.cells.times import DAY_TICKS, Times, read_clock, read_times
+from oddfleet.data.notes import Note, noted
 from oddfleet.data.options import FileOptions
 
 _MOST_CATEGORIES = 30
@@ -18,22 +18,27 @@ _MANY_COLUMNS = 50
 
 def typed_columns(
     frame: pl.DataFrame, options: FileOptions, separator: str | None, written: bool
-) -> tuple[pl.DataFrame, list[str]]:
-    """Text becomes numbers, times or booleans where it is that. Other columns are not touched."""
-    if pl.String not in frame.dtypes:
+) -> tuple[pl.DataFrame, list[Note]]:
+    """Text becomes numbers, times or booleans where it is that, and dates that lost their format get it back."""
+    if pl.String not in frame.dtypes and not any(map(_is_named_date, frame.columns)):
         return frame, []
     hint = decimal_hint(frame, separator)
     columns = []
-    notes: list[str] = []
+    notes: list[Note] = []
     plain = _plain_numbers(frame) if written and frame.width > _MANY_COLUMNS and options.decimal != "," else {}
     for column in frame:
         column = plain.get(column.name, column)
         if column.dtype == pl.String and column.count():
             column, own = _typed(column, options, hint, written)
             notes += own
+        if column.dtype.is_numeric() and (times := _numbered_dates(column, options)):
+            column = times.values
+            notes += times.notes
         columns.append(column)
     if len(notes) > _MOST_NOTES:
-        notes[_MOST_NOTES - 1 :] = [f"There are {len(notes) - _MOST_NOTES + 1:,} more such notes on other columns."]
+        notes[_MOST_NOTES - 1 :] = [
+            noted("more", "There are {more:,} more such notes on other columns.", more=len(notes) - _MOST_NOTES + 1)
+        ]
     return pl.DataFrame(columns), notes
 
 
@@ -60,7 +65,7 @@ def _plain_numbers(frame: pl.DataFrame) -> dict[str, pl.Series]:
 
 def _typed(
     column: pl.Series, options: FileOptions, hint: str | None, written: bool
-) -> tuple[pl.Series, tuple[str, ...]]:
+) -> tuple[pl.Series, tuple[Note, ...]]:
     patterned = "%" in (options.date_format or "")
     if patterned and (times := read_times(column, options, numeric=False)):
         return times.values, times.notes
@@ -72,6 +77,22 @@ def _typed(
     elif clock is None and (times := read_times(column, options, numeric=False)):
         return times.values, times.notes
     return _text(column) if written else (column, ())
+
+
+def _is_named_date(name: str) -> bool:
+    return (name in words.DATE or name in words.STAMP or words.TIME.is_all_of(name)) and not words.is_measure(name)
+
+
+def _numbered_dates(column: pl.Series, options: FileOptions) -> Times | None:
+    """Spreadsheet serials, 20240131 and epoch times, in a column that is named for dates and has only likely ones."""
+    if options.date_format == "steps" or not _is_named_date(column.name) or column.name in words.CODE:
+        return None
+    times = read_times(column, options)
+    if times is None or times.values.null_count() > column.null_count():
+        return None
+    # A "time" or "cycle" of 45,000 may be a length or a count; a spreadsheet's dates span few years.
+    years = times.values.dt.year()
+    return times if years.is_between(1930 if column.name in words.DATE else 2000, 2060).all() else None
 
 
 def _are_codes(text: pl.Series, numbers: pl.Series, written: bool) -> bool:
@@ -87,7 +108,7 @@ def _are_codes(text: pl.Series, numbers: pl.Series, written: bool) -> bool:
     return bool(text.filter(text.str.starts_with("0")).str.contains(r"^0\d+$").any())
 
 
-def _text(column: pl.Series) -> tuple[pl.Series, tuple[str, ...]]:
+def _text(column: pl.Series) -> tuple[pl.Series, tuple[Note, ...]]:
     values = column.unique().drop_nulls().sort()
     tidy = tidied(values)
     tidy = nulled(tidy, tidy.str.contains(NO_TEXT))
@@ -97,6 +118,6 @@ def _text(column: pl.Series) -> tuple[pl.Series, tuple[str, ...]]:
     if not changed.any():
         return column, ()
     old = values.filter(changed)
-    count = counted(int(column.is_in(old.implode()).sum()), "cell")
-    note = f"Trimmed or emptied {count} of {quoted(column.name)}, such as {quoted(old[-1])}."
+    wording = "Trimmed or emptied {count:#cell} of {column:quoted}, such as {text:quoted}."
+    note = noted("trimmed", wording, count=int(column.is_in(old.implode()).sum()), column=column.name, text=old[-1])
     return column.replace(old, tidy.filter(changed)), (note,)

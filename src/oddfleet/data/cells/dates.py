@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, timedelta
 from functools import cache
 
 import numpy as np
 
 from oddfleet.data.cells.words import plain
-from oddfleet.data.notes import counted, quoted
+from oddfleet.data.notes import Note, noted, quoted
 from oddfleet.errors import InputError
 
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -44,7 +44,7 @@ Readings = dict[str, date | None]
 
 def read_dates(
     texts: Sequence[str], order: str | None, name: str
-) -> tuple[list[date | None], str | None, tuple[str, ...]]:
+) -> tuple[list[date | None], str | None, tuple[Note, ...]]:
     """Each text's date or None, the order used if any date depended on it, and notes."""
     readings = [possible_dates(text) for text in texts]
     open_ones = {text: dates for text, dates in zip(texts, readings, strict=True) if dates and "" not in dates}
@@ -54,11 +54,38 @@ def read_dates(
     swaps = _swapped_back(fixed, {day for dates in open_ones.values() if (day := dates.get(used or ""))})
     if not swaps:
         return days, used, ()
-    note = (
-        f"Swapped day and month back in {counted(len(swaps), 'date')} of {quoted(name)}, which a spreadsheet had "
-        f"misread while it left the others as text: {max(swaps)} is {swaps[max(swaps)]}."
+    note = noted(
+        "swapped dates",
+        "Swapped day and month back in {count:#date} of {column:quoted}, which a spreadsheet had misread while it left "
+        "the others as text: {old} is {new}.",
+        count=len(swaps),
+        column=name,
+        old=str(max(swaps)),
+        new=str(swaps[max(swaps)]),
     )
     return [day and swaps.get(day, day) for day in days], used, (note,)
+
+
+def check_one_order(days: Sequence[date], rows: Sequence[int], name: str) -> None:
+    """Refuse where days 1 to 12 of a month are missing, and the same dates turned round have their rows."""
+    counts = dict(zip(days, rows, strict=True))
+
+    def around(day: date, reach: int) -> list[int]:
+        return [counts.get(day + timedelta(apart), 0) for apart in range(-reach, reach + 1) if apart]
+
+    turned = {date(day.year, day.day, day.month): day for day in counts if day.day <= 12}
+    odd = {
+        true: day
+        for true, day in turned.items()
+        if true not in counts and counts[day] > 1.5 * np.median(around(day, 3))
+    }
+    daily = sum(day + timedelta(1) in counts for day in counts) >= 0.6 * len(counts) > 10
+    for true, day in sorted(odd.items()) if daily else ():
+        if true + timedelta(1) in odd and true + timedelta(2) in odd and any(around(true, 3)):
+            raise InputError(
+                f"column {quoted(name)} seems to mix day-first dates with month-first ones: {true} and the next days "
+                f"have no rows, and {day} has too many; write them all one way, or give --date-order if they are"
+            )
 
 
 def _swapped_back(fixed: set[date], written: set[date]) -> dict[date, date]:
@@ -140,12 +167,10 @@ def _month_names() -> dict[str, str | None]:
 def _settle_order(readings: dict[str, Readings], given: str | None, name: str) -> str:
     days = {order: [day for dates in readings.values() if (day := dates.get(order))] for order in ORDERS}
     most = max(map(len, days.values()))
-    if given and len(days[given]) >= 0.9 * most:
-        return given
-    if given:
+    if given and len(days[given]) < 0.9 * most:
         example = next(text for text, dates in readings.items() if given not in dates)
         raise InputError(f"column {quoted(name)} has {quoted(example)}, which is not {given}; change --date-order")
-    orders = [order for order in ORDERS if len(days[order]) == most]
+    orders = [given] if given else [order for order in ORDERS if len(days[order]) == most]
     if "ymd" in orders and len(orders) > 1:  # Taking days for years scatters the dates over decades.
         spans = {order: (max(days[order]) - min(days[order])).days for order in orders}
         others = min(span for order, span in spans.items() if order != "ymd")
@@ -154,8 +179,8 @@ def _settle_order(readings: dict[str, Readings], given: str | None, name: str) -
         order: [text for text, dates in readings.items() if order in dates and other not in dates]
         for order, other in (("dmy", "mdy"), ("mdy", "dmy"))
     }
-    fewer, more = sorted(map(len, only.values()))
-    if orders[0] != "ymd" and fewer > more / 10:
+    # Even one date in the other order means that days 1 to 12 may be in it too, where nothing shows it.
+    if orders[0] != "ymd" and all(only.values()):
         raise InputError(
             f"column {quoted(name)} mixes day-first dates ({quoted(only['dmy'][0])}) with month-first ones "
             f"({quoted(only['mdy'][0])}); write them all one way"

@@ -9,7 +9,7 @@ import polars as pl
 from oddfleet.data.cells import words
 from oddfleet.data.cells.distinct import distinct, share, spread
 from oddfleet.data.cells.text import NO_VALUE, is_text, nulled
-from oddfleet.data.notes import counted, listed, quoted
+from oddfleet.data.notes import Note, listed, noted, quoted
 from oddfleet.data.options import FileOptions
 from oddfleet.errors import InputError
 
@@ -29,13 +29,14 @@ _NOUGHT = r"^(\p{Sc}) *-$|^- *(\p{Sc})$"
 _NO_CENTS = r"(\d[.,])--?( ?\p{Sc})?$"
 # These change a number's size or sign, so a cell that has one is not in the unit of a cell that has none.
 _SCALING = r"(?i)^(?:k|m|mn|mio|mil|bn|tsd|тыс|млн|cr|dr|s|h)\.?$"
+_PLACEHOLDERS = (-999.0, -999.9, -999.99, -9999.0, -9999.9, -9999.99, -99_999.0, -999_999.0)
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
 @dataclass(frozen=True)
 class Numbers:
     values: pl.Series
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     mark: str | None = None
     """The decimal mark, if some cell depended on it."""
 
@@ -71,6 +72,14 @@ def read_numbers(
     return _read_written(column, decimal, hint, least)
 
 
+def holds_numbers(column: pl.Series) -> bool:
+    """Mostly, whichever their decimal mark and unit."""
+    try:
+        return read_numbers(spread(column, 500), ".", least=0.5) is not None
+    except InputError:
+        return True
+
+
 def decimal_hint(columns: Iterable[pl.Series], separator: str | None) -> str | None:
     """What a table as a whole says about its decimal mark."""
     probes = [spread(column, 200) for column in islice((one for one in columns if one.dtype == pl.String), 200)]
@@ -82,7 +91,26 @@ def decimal_hint(columns: Iterable[pl.Series], separator: str | None) -> str | N
         shown = _marks_shown(_split(text))
     if len(shown) == 1:
         return shown[0]
-    return None if separator == ";" else "usual"
+    return "usual" if separator in (",", None) else None
+
+
+def without_placeholders(column: pl.Series, notes: list[Note], refunds: bool = False) -> pl.Series:
+    """Loggers write -9999 where they have no reading. It stays only as one among many true readings of its size.
+
+    Where there may be `refunds`, it also stays if some sale is as large.
+    """
+    if not column.dtype.is_numeric() or not column.count() or column.min() > -999:  # type: ignore[operator]
+        return column
+    low = column.filter(column < -499).cast(pl.Float64).round(2)
+    for placeholder in _PLACEHOLDERS:
+        count = int((low == placeholder).sum())
+        near = int((low.is_between(2 * placeholder, placeholder / 2) & ~low.is_in(_PLACEHOLDERS)).sum())
+        piled = count > near or count >= 5 + 10 * near / -placeholder
+        if piled and not (refunds and (column >= -placeholder).any()):
+            wording = "Took {count:#cell} of {column:quoted} as absent: {value:g}, which stands for no reading."
+            notes.append(noted("placeholders", wording, count=count, column=column.name, value=placeholder))
+            column = nulled(column, column.cast(pl.Float64).round(2) == placeholder)
+    return column
 
 
 def _plain(column: pl.Series, probe: pl.Series, decimal: str | None) -> pl.Series | None:
@@ -151,18 +179,18 @@ def _read_written(column: pl.Series, decimal: str | None, hint: str | None, leas
     mark = decimal or _settle_mark(cells, hint, column.name)
     values = _values(cells, mark).gather(codes).alias(column.name)
 
-    notes, name = [], quoted(column.name)
+    notes, name = [], column.name
     rewritten = cells.filter(
         pl.col("valid") & pl.col("text").str.strip_chars().cast(pl.Float64, strict=False).is_null()
     )
     rewritten = rewritten if len(rewritten) or mark == "." else cells.filter("either")
     if len(rewritten):
-        example = f"{quoted(rewritten['text'][-1])} is {_values(rewritten.tail(1), mark)[0]}"
-        notes.append(f"Read {counted(int(valid.sum()), 'cell')} of {name} as numbers: {example}.")
+        wording = "Read {count:#cell} of {column:quoted} as numbers: {text:quoted} is {value}."
+        text, value = rewritten["text"][-1], _values(rewritten.tail(1), mark)[0]
+        notes.append(noted("numbers", wording, count=int(valid.sum()), column=name, text=text, value=value))
     if len(lost := column.filter(~valid).drop_nulls()):
-        notes.append(
-            f"Took {counted(len(lost), 'cell')} of {name} as absent: not numbers, such as {quoted(lost.max())}."
-        )
+        wording = "Took {count:#cell} of {column:quoted} as absent: not numbers, such as {text:quoted}."
+        notes.append(noted("not numbers", wording, count=len(lost), column=name, text=lost.max()))
     return Numbers(values, tuple(notes), mark if cells["either"].any() else None)
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from oddfleet.data.cells.dates import ORDERS, possible_dates, read_dates
+from oddfleet.data.cells.dates import ORDERS, check_one_order, possible_dates, read_dates
 from oddfleet.data.cells.distinct import distinct, share, spread
 from oddfleet.data.cells.text import NO_VALUE, as_text, is_text, nulled
-from oddfleet.data.notes import counted, first_line, quoted
+from oddfleet.data.notes import Note, first_line, noted, quoted
 from oddfleet.data.options import FileOptions
 from oddfleet.errors import InputError
 
@@ -29,7 +29,8 @@ _RESPELLED = {
     r"(?:上午|午前|오전) ?(\S+)$": "$1 am",
     r"(?:下午|午後|오후) ?(\S+)$": "$1 pm",
     r" \([a-z ]{5,}\)$": "",  # The zone's name.
-    r"^(.*?\d:\d\d) [-–] \d.*|^(.{8,}) [-–] \d+[-./]\d+[-./]\d+$": "${1}${2}",  # An interval goes by its start.
+    # An interval goes by its start.
+    r"^(.*?\d:\d\d(?: ?[ap]m)?) (?:[-–]|to) \d.*|^(.{8,}) (?:[-–]|to) \d+[-./]\d+[-./]\d+$": "${1}${2}",
 }
 _ISO = {10: "%Y-%m-%d", 16: "%Y-%m-%d %H:%M", 19: "%Y-%m-%d %H:%M:%S", 23: "%Y-%m-%d %H:%M:%S%.f"}
 _PACKED = {6: "01000000", 8: "000000", 10: "0000", 12: "00", 14: ""}
@@ -40,7 +41,7 @@ _SERIAL_OF_1970 = 25_569
 class Times:
     values: pl.Series
     """Date or naive Datetime("us"); Int64 for numbered steps."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     order: str | None = None
     offsets: pl.Series | None = None
     """Minutes ahead of UTC, which tell apart the two hours that share a name when clocks go back."""
@@ -87,6 +88,14 @@ def read_times(column: pl.Series, options: FileOptions, least: float = 0.9, nume
         return None
     texts, codes = distinct(column)
     found = reader(as_text(texts), options)
+    if found and found.order in ("dmy", "mdy") and not options.date_order:
+        days = (
+            pl.DataFrame({"day": found.values.cast(pl.Date), "rows": np.bincount(codes)})
+            .drop_nulls()
+            .group_by("day")
+            .sum()
+        )
+        check_one_order(days["day"].to_list(), days["rows"].to_list(), column.name)
     return _for_rows(found, column, as_text(texts), codes, least) if found else None
 
 
@@ -118,11 +127,15 @@ def _for_rows(found: Times, column: pl.Series, texts: pl.Series, codes: np.ndarr
     lost = column.filter((values.is_null() & ~texts.str.strip_chars().str.contains(NO_VALUE)).gather(codes))
     if not rows.count() or rows.count() < least * (rows.count() + len(lost)):
         return None
-    last, name = values.arg_max() or 0, quoted(column.name)
+    last, name = values.arg_max() or 0, column.name
     how = f", {ORDERS[found.order]}" if found.order else ""
-    notes = [f"Read {counted(rows.count(), 'cell')} of {name} as times{how}: {quoted(texts[last])} is {values[last]}."]
+    wording = "Read {count:#cell} of {column:quoted} as times{how}: {text:quoted} is {value}."
+    notes = [
+        noted("times", wording, count=rows.count(), column=name, how=how, text=texts[last], value=str(values[last]))
+    ]
     if len(lost):
-        notes.append(f"Took {counted(len(lost), 'cell')} of {name} as absent: not times, such as {quoted(lost.max())}.")
+        wording = "Took {count:#cell} of {column:quoted} as absent: not times, such as {text:quoted}."
+        notes.append(noted("not times", wording, count=len(lost), column=name, text=lost.max()))
     offsets = None if found.offsets is None else found.offsets.gather(codes)
     return Times(rows, (*notes, *found.notes), found.order, offsets, found.form)
 
@@ -228,7 +241,9 @@ def _on_wall_clock(moments: pl.Series, zone: str | None) -> Times:
     return Times(wall, (_zone_note(moments.name, (zone or own) == "UTC"),), offsets=offsets)
 
 
-def _zone_note(name: str, universal: bool) -> str:
+def _zone_note(name: str, universal: bool) -> Note:
     if universal:
-        return f"The times of {quoted(name)} are in UTC; --timezone puts them on a local clock."
-    return f"The times of {quoted(name)} are on the local clock, without their offsets."
+        return noted(
+            "zone", "The times of {column:quoted} are in UTC; --timezone puts them on a local clock.", column=name
+        )
+    return noted("zone", "The times of {column:quoted} are on the local clock, without their offsets.", column=name)

@@ -31,11 +31,11 @@ class Words:
     """Whole words, or with a star any word that holds the stem. `name in words` looks at each word of the name."""
 
     def __init__(self, words: str) -> None:
-        self._words = words
+        self.words = words
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        words = plain(self._words).replace("_", r"\s").split()
+        words = plain(self.words).replace("_", r"\s").split()
         return re.compile("|".join(rf"\w*{w[:-1]}\w*" if w[-1] == "*" else rf"(?<!\S){w}(?!\S)" for w in words))
 
     def __contains__(self, name: str) -> bool:
@@ -59,6 +59,7 @@ TIME = Words(
     "monat jour semaine mois fecha día semana mes data giorno tarih дата время день неделя месяц период "
     "日期* 时间* 日付* 日時* 날짜*"
 )
+DATE = Words("date datetime timestamp datum* fecha tarih дата 日期* 日付* 日時* 날짜*")
 YEAR = Words("year yr jahr année año ano anno год 年")
 MONTH = Words("month monat mois mes mese месяц 月")
 WEEK = Words("week wk kw kalenderwoche woche semaine semana неделя 周")
@@ -70,18 +71,43 @@ STAMP = Words(
     "created updated modified exported export imported loaded inserted received processed erstellt geändert "
     "создан* изменен* выгруз* 创建* 更新* 导出*"
 )
-START = Words("start from begin since von beginn début inicio desde с начало* 开始*")
-END = Words("end to until till bis ende fin hasta по конец окончание 结束*")
+START = Words("start from begin since van von beginn début inicio desde с начало* 开始*")
+END = Words("end to until till tot bis ende fin hasta по конец окончание 结束*")
 LABEL = Words(
     "label labels flag verdict target class fraud* theft thief tamper* anomal* outlier confirmed truth outcome "
     "betrug метка вердикт 标签*"
 )
+BOOKKEEPING = Words(
+    "quality status version revision batch sequence seq estimated validated validation source multiplier resolution "
+    "interval_length interval_duration interval_minutes utc_offset time_zone timezone row_count line_no "
+    "pan last_4 last4 last_four digits card_suffix card_ending qualität validatie* qualité calidad"
+)
+REGISTER = Words(
+    "register channel direction flow obis commodity fuel uom unit suffix type category kind richtung richting zählwerk "
+    "sens grandeur"
+)
+METERED = Words(
+    "meter kwh mwh wh energy consumption usage volume reading ean nmi mpan zähler* verbrauch* verbruik* compteur "
+    "consommation consumo"
+)
+RETURNED = Words(
+    "export exported generation generated production produced injection injectie teruglevering einspeisung* feed_in "
+    "returned received solar pv immissione excedente* reactive"
+)
+FLOW = Words(
+    f"{RETURNED.words} import imported offtake afname levering bezug* netzbezug soutirage prelievo delivered "
+    "consumption consumed usage verbrauch verbruik consommation consumo controlled_load active electricity electric "
+    "elektriciteit électricité strom stroom power gas gaz water wasser eau heat wärme"
+)
+ENERGY = Words("kwh mwh wh gwh kvarh kvah")
+POWER = Words("power puissance leistung* wirkleistung vermogen potencia potenza moc мощность 功率*")
+POWER_UNIT = Words("w kw mw watt watts kilowatts kva kvar amps вт квт")
 CHANNEL = Words("channel measure metric variable indicator parameter kennzahl показатель 指标*")
 AMOUNT = Words(
     "revenue sales turnover amount takings total kwh mwh wh energy consumption usage umsatz* betrag* erlös* verbrauch* "
     "montant recette* chiffre consommation ventas ingresos importe consumo receita vendas ricavi omzet przychód "
     "gesamtpreis "
-    "выручк* сумма оборот* потреблен* расход* 金额* 收入* 销售额* 营业额* 电量* 売上* 매출*"
+    "amt verbruik* tržb* выручк* сумма оборот* потреблен* расход* 金额* 收入* 销售额* 营业额* 电量* 売上* 매출*"
 )
 ASIDE = Words(
     "vat tax discount tip cost target budget plan forecast mwst ust rabatt* steuer* tva remise iva descuento ндс "
@@ -98,7 +124,8 @@ AVERAGE = Words(
     "share ratio rate percent* pct % ° fraction mean avg average median per price temp temperature voltage volt volts "
     "current pressure humidity speed rpm level frequency factor vibration min max anteil* quote preis* mittel* "
     "durchschnitt* temperatur* spannung* druck prix taux part moyen* precio preço prezzo medio media promedio cuota "
-    "proporción tasa cena udział доля цена средн* процент* температур* напряжен* давлен* 比例* 占比* 率* 价* 価* 平均* "
+    "proporción tasa cena udział teplota lämpötila hinta pris prijs fiyat sıcaklık "
+    "доля цена средн* процент* температур* напряжен* давлен* 比例* 占比* 率* 价* 価* 平均* "
     "温度* 电压*"
 )
 PRICE = Words("price unitprice preis* prix precio preço prezzo cena цена 单价* 价格* 単価*")
@@ -130,6 +157,9 @@ UNDECIDED = Words("unknown unsure pending open skip skipped undecided")
 REMARK = Words(
     "note notes comment* remark* description name reason inspector notiz bemerkung* комментар* примечан* 备注*"
 )
+_PER_STEP = re.compile(
+    r"\bper (?:half |quarter |\d+ ?)?(?:hour|hr?|hh|min|minute|day|week|month|interval|period|step)s?\b"
+)
 
 
 def is_amount(name: str) -> bool:
@@ -139,6 +169,23 @@ def is_amount(name: str) -> bool:
 
 def is_measure(name: str) -> bool:
     return name not in CODE and any(name in kind for kind in (AMOUNT, COUNT, AVERAGE, QUANTITY))
+
+
+def is_average(name: str) -> bool:
+    """A price or a power averages over time. Energy or takings per half hour are what each half hour adds."""
+    if name in AMOUNT or name in COUNT:
+        name = _PER_STEP.sub("", folded(name))
+    energy = name in ENERGY or re.search(r"\b(?:k?w|квт) (?:h|ч)\b|watts? hour", folded(name))
+    return name in AVERAGE or (not energy and (name in POWER_UNIT or (name in POWER and name not in AMOUNT)))
+
+
+def is_bookkeeping(name: str) -> bool:
+    """What an export says about its own rows, or about the card that paid."""
+    return name in BOOKKEEPING and name not in ENTITY and name not in AMOUNT and name not in AVERAGE
+
+
+def is_receipt_number(name: str) -> bool:
+    return name in RECEIPT and (name in CODE or RECEIPT.is_all_of(name))
 
 
 def same_name(one: str, other: str) -> bool:

@@ -1,18 +1,19 @@
 """Which columns are channels, which are attributes, and which are neither."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from oddfleet.data.cells import words
 from oddfleet.data.cells.distinct import spread
-from oddfleet.data.cells.numbers import read_numbers
+from oddfleet.data.cells.numbers import holds_numbers
 from oddfleet.data.cells.text import as_text, is_text, tidied
 from oddfleet.data.files.header import UNNAMED
-from oddfleet.data.layout.rows import Rows, own_columns
+from oddfleet.data.layout.rows import KeyedRows, own_columns
 from oddfleet.data.layout.settled import ENTITY, TIME, Shape
-from oddfleet.data.notes import listed, quoted
+from oddfleet.data.notes import Note, listed, noted, quoted
 from oddfleet.data.options import ReadOptions
 from oddfleet.errors import InputError
 
@@ -25,23 +26,30 @@ _LABEL, _CODE, _SHARED, _SWITCH = (
 
 
 @dataclass(frozen=True)
-class Roles:
+class ColumnUses:
     channels: tuple[str, ...]
     attributes: tuple[str, ...]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
-def find_roles(
-    rows: Rows, sample: pl.DataFrame, shape: Shape, options: ReadOptions, taken: set[str], group: str | None
-) -> Roles:
+def find_column_uses(
+    rows: KeyedRows, sample: pl.DataFrame, shape: Shape, options: ReadOptions, taken: set[str], group: str | None
+) -> ColumnUses:
     """`sample` holds whole entities. `taken` are columns that have a role already; if any, they give the channels."""
     columns = own_columns(rows.frame)
     if options.values and shape.form != "long" and len(columns) == 1 and len(words.split_names(options.values)) == 1:
         given: tuple[str, ...] = tuple(columns)  # A wide table has one channel, and --values names it.
+    elif shape.channel and (
+        asked := [name for name in own_columns(rows.beside) if name in words.split_names(options.values)]
+    ):
+        # --values names the columns of numbers, of which each register has its own.
+        given = tuple(name for one in asked for name in columns if name.endswith(f" {one}")) or tuple(columns)
+        given = _in_order_of_registers(sample, given)
     else:
         given = words.find_columns(columns, options.values, "--values")
     left_out: dict[str, list[str]] = defaultdict(list)
     attributes, channels = [], list(given)
+    columns = list(_in_order_of_registers(sample, columns)) if shape.channel else columns
     for name in dict.fromkeys([*own_columns(rows.beside), *columns]):
         if name in given or name in taken or name == group:
             continue
@@ -66,7 +74,9 @@ def find_roles(
             channels = left_out.pop(weak, [])
     if not channels and not taken:
         channels = [
-            name for name in attributes if name in columns and _is_numeric(rows.frame[name]) and name not in words.CODE
+            name
+            for name in attributes
+            if name in columns and holds_numbers(rows.frame[name]) and name not in words.CODE
         ][:1]
         attributes = [name for name in attributes if name not in channels]
     if not channels and not taken:
@@ -74,16 +84,21 @@ def find_roles(
             "no readings: no column beside the id and the time holds numbers "
             f"({listed(columns) or 'there is none'}); name one with --values"
         )
-    notes = [f"Left out {listed(sorted(names))}: {why}." for why, names in sorted(left_out.items()) if names]
+    notes = [
+        noted("unused", "Left out {column:listed}: {why}.", column=sorted(names), why=why)
+        for why, names in sorted(left_out.items())
+        if names
+    ]
     if attributes:
-        notes.append(f"Kept {listed(sorted(attributes))} as attributes: the same in all rows of an entity.")
-    return Roles(tuple(channels), tuple(sorted(attributes)), tuple(notes))
+        wording = "Kept {column:listed} as attributes: the same in all rows of an entity."
+        notes.append(noted("attributes", wording, column=sorted(attributes)))
+    return ColumnUses(tuple(channels), tuple(sorted(attributes)), tuple(notes))
 
 
 def find_additive(
-    raw: pl.DataFrame, typed: pl.DataFrame, channels: tuple[str, ...], options: ReadOptions
+    raw: pl.DataFrame, typed: pl.DataFrame, channels: tuple[str, ...], options: ReadOptions, unit: str
 ) -> dict[str, bool]:
-    """For each channel, main one first: does it add up over time?"""
+    """For each channel, main one first: does it add up over time? `unit` is what the file says they are measured in."""
     sums, means = (
         words.find_columns(channels, names, flag) for names, flag in ((options.sum, "--sum"), (options.mean, "--mean"))
     )
@@ -91,9 +106,7 @@ def find_additive(
         raise InputError(f"{quoted(min(both))} is in both --sum and --mean; choose one")
 
     def averages(name: str) -> bool:
-        if name in words.AVERAGE and not (
-            name in words.AMOUNT and words.folded(name).endswith(("per day", "per hour"))
-        ):
+        if words.is_average(name) or (words.is_average(unit) and name not in words.ENERGY):
             return True
         if is_text(raw[name]) and spread(raw[name], 20).cast(pl.String).str.contains("[%°]").any():
             return True
@@ -104,8 +117,13 @@ def find_additive(
     if options.values:
         return additive
 
-    def weight(name: str) -> tuple[bool, bool, bool]:
-        return not additive[name], not words.is_amount(name), name in words.COUNT or name in words.ASIDE
+    def weight(name: str) -> tuple[bool, ...]:
+        return (
+            not additive[name],
+            name in words.RETURNED,
+            not words.is_amount(name),
+            name in words.COUNT or name in words.ASIDE,
+        )
 
     def size(name: str) -> float:
         return float(typed[name].cast(pl.Float64).abs().quantile(0.75) or 0) * (-1 if additive[name] else 1)
@@ -116,11 +134,23 @@ def find_additive(
     return {name: additive[name] for name in (main, *others)}
 
 
-def _is_numeric(column: pl.Series) -> bool:
-    try:
-        return read_numbers(spread(column, 500), ".", least=0.5) is not None
-    except InputError:
-        return True
+def stated_unit(rows: KeyedRows, shape: Shape) -> str:
+    """The one unit that a column of units gives, or else the name of the numbers that the registers share."""
+    texts = [column for column in rows.beside.select(own_columns(rows.beside)[:100]) if is_text(column)]
+    for column in (column for column in texts if column.name in words.REGISTER):
+        if len(cells := spread(column, 200).unique()) == 1 and words.POWER_UNIT.is_all_of(cells[0]):
+            return str(cells[0])
+    shared = [name for name in own_columns(rows.beside) if words.is_measure(name) or words.is_average(name)]
+    return shared[0] if shape.channel and shape.form == "long" and len(shared) == 1 else ""
+
+
+def _in_order_of_registers(sample: pl.DataFrame, names: Sequence[str]) -> tuple[str, ...]:
+    """What is used comes before what is returned, and then what more rows have."""
+    return tuple(
+        sorted(
+            names, key=lambda name: (name in words.RETURNED, -sample[name].count(), -(sample[name].sum() or 0), name)
+        )
+    )
 
 
 def _is_label(column: pl.Series) -> bool:
@@ -128,7 +158,7 @@ def _is_label(column: pl.Series) -> bool:
         column.name in words.LABEL
         and column.name not in words.COUNT
         and column.n_unique() <= 5
-        and ("class" not in words.folded(column.name) or column.drop_nulls().n_unique() <= 2 and _is_numeric(column))
+        and ("class" not in words.folded(column.name) or column.drop_nulls().n_unique() <= 2 and holds_numbers(column))
     )
 
 
@@ -143,13 +173,19 @@ def _why_no_channel(sample: pl.DataFrame, whole: pl.Series) -> str | None:
     name = whole.name
     if whole.dtype == pl.Boolean:
         return _SWITCH
-    if not _is_numeric(whole):
+    if words.is_bookkeeping(name):
+        return "the export's own bookkeeping"
+    if not holds_numbers(whole):
         units = as_text(sample[name]).str.strip_chars().str.to_lowercase().drop_nulls().unique().sort()
         if len(units) > 1 and units.str.contains(r"^[kmg]?wh$").all():
             raise InputError(f"column {quoted(name)} shows that readings change unit ({listed(units)}); convert them")
         return "not numbers"
     column = sample[name].drop_nulls()
     numbers = column.cast(pl.Float64, strict=False)
+    if numbers.has_nulls() and all(
+        cell in words.CONFIRMED or cell in words.CLEARED or cell in "01" for cell in as_text(column).unique()[:9]
+    ):
+        return _SWITCH
     integral = not numbers.has_nulls() and (numbers % 1 == 0).all()
     measured = words.is_measure(name) or (name in words.COUNT and not words.folded(name).endswith(" id"))
     named = words.folded(name).split()

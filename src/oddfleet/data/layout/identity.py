@@ -53,7 +53,7 @@ def find_id(frame: pl.DataFrame, times: pl.Series) -> str | None:
     if not frame.width:
         return None
     moments, when = distinct(times)
-    rows = _middle_rows(when, moments.count())
+    rows = middle_rows(when, moments.count())
     sample, when = frame[rows], when[rows]
     different = np.flatnonzero(
         sample.with_columns(pl.Series("\x1fwhen", when)).select(pl.struct(pl.all()).is_first_distinct()).to_series()
@@ -134,7 +134,7 @@ def _among_events(candidates: list[_Candidate], days: np.ndarray, times: pl.Seri
     )
 
 
-def _middle_rows(when: np.ndarray, known: int) -> np.ndarray:
+def middle_rows(when: np.ndarray, known: int) -> np.ndarray:
     """The rows of a stretch of times: a sample that row order cannot change."""
     if len(when) <= 2 * _SAMPLE_ROWS:
         return np.flatnonzero(when < known)
@@ -148,7 +148,7 @@ def _middle_rows(when: np.ndarray, known: int) -> np.ndarray:
 def _candidate(column: pl.Series) -> _Candidate | None:
     name, probe = column.name, spread(column, 200)
     hinted = name in words.ENTITY or name in words.CODE
-    if column.count() < max(1, len(column) / 2) or (name in words.LABEL and not hinted):
+    if column.count() < max(1, len(column) / 2) or (name in words.LABEL and not hinted) or words.is_bookkeeping(name):
         return None
     if is_text(column):
         textual = not _holds_numbers(probe)

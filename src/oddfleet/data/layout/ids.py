@@ -9,7 +9,7 @@ from oddfleet.data.cells import words
 from oddfleet.data.cells.distinct import combined, distinct
 from oddfleet.data.cells.text import NO_TEXT, as_text, nulled, tidied
 from oddfleet.data.files.writing import unescaped
-from oddfleet.data.notes import counted, quoted
+from oddfleet.data.notes import Note, noted, quoted
 from oddfleet.errors import InputError
 
 JOINT = " / "
@@ -53,7 +53,7 @@ def entity_codes(entities: pl.Series) -> tuple[pl.Series, np.ndarray]:
     return (ids, codes) if present.all() else (ids.filter(present), (np.cumsum(present) - 1)[codes])
 
 
-def merge_spellings(entities: pl.Series, times: pl.Series) -> tuple[pl.Series, list[str]]:
+def merge_spellings(entities: pl.Series, times: pl.Series) -> tuple[pl.Series, list[Note]]:
     """Ids that differ only in case or leading zeros are one entity, unless they report side by side.
 
     The longest spelling stays, or else the commonest.
@@ -77,12 +77,14 @@ def merge_spellings(entities: pl.Series, times: pl.Series) -> tuple[pl.Series, l
     )
     if merged.is_empty():
         return entities, []
-    example = f"{quoted(merged['id'][0])} is {quoted(merged['kept'][0])}"
-    note = f"Joined {counted(len(merged), 'id')} to others that differ only in letter case or leading zeros: {example}."
+    wording = (
+        "Joined {count:#id} to others that differ only in letter case or leading zeros: {old:quoted} is {new:quoted}."
+    )
+    note = noted("joined ids", wording, count=len(merged), old=merged["id"][0], new=merged["kept"][0])
     return as_enum(ids.replace(merged["id"], merged["kept"])).gather(entities.to_physical()), [note]
 
 
-def match_ids(given: pl.Series, entities: pl.Series, escaped: bool = False) -> tuple[np.ndarray, list[str]]:
+def match_ids(given: pl.Series, entities: pl.Series, escaped: bool = False) -> tuple[np.ndarray, list[Note]]:
     """Each given id's place among the entities, or -1.
 
     An id that is not there as written still matches the only entity that it equals but for letter case or the leading
@@ -108,8 +110,9 @@ def match_ids(given: pl.Series, entities: pl.Series, escaped: bool = False) -> t
     loosely = (exact.is_null() & places.is_not_null()).arg_true()
     notes = []
     if len(loosely):
-        example = f"{quoted(written[loosely[0]])} is {quoted(entities[places[loosely[0]]])}"
-        notes.append(f"Matched {counted(len(loosely), 'id')} despite letter case or leading zeros: {example}.")
+        wording = "Matched {count:#id} despite letter case or leading zeros: {old:quoted} is {new:quoted}."
+        old, new = written[loosely[0]], entities[places[loosely[0]]]
+        notes.append(noted("matched ids", wording, count=len(loosely), old=old, new=new))
     return places.fill_null(-1).to_numpy(), notes
 
 

@@ -1,5 +1,6 @@
 """A table of any shape as rows that each have an entity and a time."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,11 +13,11 @@ from oddfleet.data.cells.text import as_text, tidied
 from oddfleet.data.cells.times import MOMENT, Times
 from oddfleet.data.files.table import Table
 from oddfleet.data.layout.ids import as_enum, clean_ids, merge_spellings, row_ids
-from oddfleet.data.layout.settled import ENTITY, FILE_NAME, OFFSET, PART, TIME, VALUE, Shape
+from oddfleet.data.layout.settled import ENTITY, FILE_NAME, OFFSET, PART, SINCE, TIME, VALUE, Shape
 from oddfleet.data.layout.shape import part_numbers, with_file_names
 from oddfleet.data.layout.timecolumns import times_of
 from oddfleet.data.layout.wide import dated_header
-from oddfleet.data.notes import counted, listed, quoted
+from oddfleet.data.notes import Note, counted, listed, noted, quoted
 from oddfleet.errors import InputError
 
 _MOST_CHANNELS = 200
@@ -24,19 +25,24 @@ _CHANNEL, _COPY = "\x1fchannel", "\x1fcopy"
 
 
 @dataclass(frozen=True)
-class Rows:
+class KeyedRows:
     frame: pl.DataFrame
     """ENTITY, TIME, perhaps PART and OFFSET, and the columns that may be channels, not yet typed."""
     beside: pl.DataFrame
     """ENTITY, and the columns that may be attributes."""
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
+    omitted: tuple[tuple[Note, pl.DataFrame], ...] = ()
+    """Rows that were left out, shaped as `frame`, so that the summary can tell what they were worth."""
+
+
+Rows = KeyedRows
 
 
 def own_columns(frame: pl.DataFrame) -> list[str]:
     return [name for name in frame.columns if not name.startswith("\x1f")]
 
 
-def numbers_of(column: pl.Series, shape: Shape, notes: list[str]) -> pl.Series:
+def numbers_of(column: pl.Series, shape: Shape, notes: list[Note]) -> pl.Series:
     """A column that has to hold numbers. Whole numbers stay so; NaN and infinities become null."""
     if column.dtype == pl.Boolean or not column.count():
         return column.cast(pl.Float64)
@@ -58,16 +64,19 @@ def numbers_of(column: pl.Series, shape: Shape, notes: list[str]) -> pl.Series:
     if not values.dtype.is_float() or values.is_finite().all():
         return values
     if endless := int(values.is_infinite().sum()):
-        notes.append(f"Took {counted(endless, 'cell')} of {quoted(column.name)} as absent: infinite, such as 'inf'.")
+        wording = "Took {count:#cell} of {column:quoted} as absent: infinite, such as 'inf'."
+        notes.append(noted("infinite", wording, count=endless, column=column.name))
     return pl.select(pl.when(values.is_finite()).then(values)).to_series()
 
 
-def to_rows(table: Table, shape: Shape, times: Times | None = None) -> Rows:
+def to_rows(table: Table, shape: Shape, times: Times | None = None) -> KeyedRows:
     frame = table.frame
     if FILE_NAME in (*shape.id, *shape.time) and FILE_NAME not in frame:
         frame = with_file_names(table, FILE_NAME in shape.time)
-    notes: list[str] = []
+    notes: list[Note] = []
     added = [pl.Series(PART, part_numbers(table))] if len(table.parts) > 1 else []
+    if shape.since:
+        added.append(times_of(frame, [shape.since], shape.options).values.alias(SINCE))
     if shape.time:
         times = times or times_of(frame, shape.time, shape.options)
         notes += times.notes
@@ -76,22 +85,38 @@ def to_rows(table: Table, shape: Shape, times: Times | None = None) -> Rows:
             added.append(times.offsets.alias(OFFSET))
     if shape.form != "columns":
         added.append(row_ids(frame, shape.id).alias(ENTITY))
-    frame = _with_keys(_with_added(frame, added), shape, notes)
-    frame = frame.drop(*shape.time, *(() if shape.form == "columns" else shape.id))
-
+    frame = _filled_down(_with_added(frame, added), notes)
+    omitted = []
+    for key, names, what in ((TIME, shape.time, "time"), (ENTITY, shape.id, "id")):
+        if key in frame and frame[key].has_nulls():
+            lost, frame = frame.filter(pl.col(key).is_null()), frame.filter(pl.col(key).is_not_null())
+            if frame.is_empty():
+                raise InputError(f"column {listed(names)} has no {what} in any row; name another with --{what}")
+            example = ", ".join(str(cell) for cell in lost.select(own_columns(lost)[:8]).row(0) if cell is not None)
+            wording = "Left out {count:#row} with no {what} in {column:listed}, such as {example:quoted}."
+            note = noted("no key", wording, count=lost.height, what=what, column=names, example=example)
+            with suppress(InputError):  # Remarks hold no numbers.
+                lost = _reshaped(lost, shape, [])[0]
+            omitted.append((note, lost))
     if shape.form == "long":
         entities, merged = merge_spellings(frame[ENTITY], frame[TIME])
-        beside = frame = _with_added(frame, [entities.alias(ENTITY)]) if merged else frame
+        frame = _with_added(frame, [entities.alias(ENTITY)]) if merged else frame
         notes += merged
-    elif shape.form == "columns":
+    frame, beside = _reshaped(frame, shape, notes)
+    return KeyedRows(frame, beside, tuple(notes), tuple(omitted))
+
+
+def _reshaped(frame: pl.DataFrame, shape: Shape, notes: list[Note]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A row per entity and time, and the columns that may be attributes."""
+    beside = frame = frame.drop(*shape.time, *(() if shape.form == "columns" else shape.id), shape.since or [])
+    if shape.form == "columns":
         frame = _from_entity_columns(frame, shape, notes)
         beside = frame.select(ENTITY)
-    else:
+    elif shape.form != "long":
         frame, beside = _from_time_columns(frame, shape, notes)
     if _CHANNEL in frame or shape.channel:
-        frame = _with_a_column_per_channel(frame, shape, notes)
-        beside = beside.drop(shape.channel or [])
-    return Rows(frame, beside, tuple(notes))
+        return _with_a_column_per_channel(frame, shape, notes), beside.drop(shape.channel or [], strict=False)
+    return frame, beside
 
 
 def _with_added(frame: pl.DataFrame, columns: list[pl.Series]) -> pl.DataFrame:
@@ -101,26 +126,15 @@ def _with_added(frame: pl.DataFrame, columns: list[pl.Series]) -> pl.DataFrame:
     return frame.with_columns(pl.concat([column.slice(*cut) for cut in cuts], rechunk=False) for column in columns)
 
 
-def _with_keys(frame: pl.DataFrame, shape: Shape, notes: list[str]) -> pl.DataFrame:
-    keys = (TIME, shape.time, "time", "--time"), (ENTITY, shape.id, "id", "--id")
-    for key, _, what, _ in keys:
+def _filled_down(frame: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
+    for key, what in ((TIME, "time"), (ENTITY, "id")):
         if key in frame and _is_written_once(frame, key):
             blank = frame[key].is_null()
-            count, example = counted(int(blank.sum()), "row"), quoted(frame[key][0])
-            notes.append(f"Gave {count} the {what} written once above them, such as {example}.")
+            wording = "Gave {count:#row} the {column} written once above them, such as {example:quoted}."
+            notes.append(noted("filled down", wording, count=int(blank.sum()), column=what, example=str(frame[key][0])))
             # What is written once with it, such as the payment type, goes down too. An amount would multiply.
             along = [column for column in frame if column.is_null().equals(blank) and not _may_be_amount(column)]
             frame = frame.with_columns(column.forward_fill() for column in along)
-    for key, names, what, option in keys:
-        if key in frame and frame[key].has_nulls():
-            lost = frame.filter(pl.col(key).is_null())
-            if lost.height == frame.height:
-                raise InputError(f"column {listed(names)} has no {what} in any row; name another with {option}")
-            example = ", ".join(str(cell) for cell in lost.select(own_columns(lost)[:8]).row(0) if cell is not None)
-            notes.append(
-                f"Left out {counted(lost.height, 'row')} with no {what} in {listed(names)}, such as {quoted(example)}."
-            )
-            frame = frame.filter(pl.col(key).is_not_null())
     return frame
 
 
@@ -149,7 +163,7 @@ def _may_be_amount(column: pl.Series) -> bool:
     return read_numbers(spread(column, 50), ".", least=0.9) is not None
 
 
-def _stacked(frame: pl.DataFrame, names: list[str], shape: Shape, notes: list[str]) -> tuple[pl.DataFrame, np.ndarray]:
+def _stacked(frame: pl.DataFrame, names: list[str], shape: Shape, notes: list[Note]) -> tuple[pl.DataFrame, np.ndarray]:
     """The named columns one below the other, and the column that each row came from."""
     typed, columns = [], frame.select(names).get_columns()
     texts = [column.cast(pl.String).alias(VALUE) for column in columns if not column.dtype.is_numeric()]
@@ -164,7 +178,7 @@ def _stacked(frame: pl.DataFrame, names: list[str], shape: Shape, notes: list[st
     return rows.with_columns(values), np.repeat(np.arange(len(names), dtype=np.uint32), frame.height)
 
 
-def _from_entity_columns(frame: pl.DataFrame, shape: Shape, notes: list[str]) -> pl.DataFrame:
+def _from_entity_columns(frame: pl.DataFrame, shape: Shape, notes: list[Note]) -> pl.DataFrame:
     columns = frame.select(own_columns(frame))
     names = [
         c.name for c in columns if c.dtype.is_numeric() or not c.count() or read_numbers(spread(c, 50), ".", least=0.5)
@@ -174,13 +188,13 @@ def _from_entity_columns(frame: pl.DataFrame, shape: Shape, notes: list[str]) ->
     if not names:
         raise InputError("no column holds numbers; check --id and --time")
     if len(names) < columns.width:
-        notes.append(f"Left out {listed(columns.drop(names).columns)}: not readings.")
+        notes.append(noted("unused", "Left out {column:listed}: not readings.", column=columns.drop(names).columns))
     rows, source = _stacked(frame, names, shape, notes)
     ids = pl.Series(ENTITY, names)
     return rows.with_columns(as_enum(clean_ids(ids).fill_null(ids)).gather(source))
 
 
-def _from_time_columns(frame: pl.DataFrame, shape: Shape, notes: list[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _from_time_columns(frame: pl.DataFrame, shape: Shape, notes: list[Note]) -> tuple[pl.DataFrame, pl.DataFrame]:
     if shape.channel:
         frame = frame.with_columns(frame[shape.channel].alias(_CHANNEL))
     if shape.form == "dated":
@@ -197,27 +211,27 @@ def _from_time_columns(frame: pl.DataFrame, shape: Shape, notes: list[str]) -> t
     ticks = pl.Series(TIME, shape.slot_ticks, pl.Int64).gather(source)
     if shape.time and rows[TIME].dtype.is_integer():
         ticks += (rows[TIME] - shape.first_period) * (max(shape.slot_ticks) - min(shape.slot_ticks) + 1)
-        period = f"{quoted(shape.time[0])} {shape.first_period}"
-        notes.append(
-            f"Steps are numbered, with no dates: {shape.slot_ticks[0]} is {quoted(shape.slots[0])} of {period}."
-        )
+        wording = "Steps are numbered, with no dates: {step} is {slot:quoted} of {column:quoted} {period}."
+        step, slot = shape.slot_ticks[0], shape.slots[0]
+        notes.append(noted("numbered", wording, step=step, slot=slot, column=shape.time[0], period=shape.first_period))
     elif shape.time:
         ticks = (ticks + rows[TIME].cast(MOMENT).to_physical()).cast(MOMENT)
     return rows.with_columns(ticks), frame.drop(shape.slots)
 
 
-def _with_a_column_per_channel(frame: pl.DataFrame, shape: Shape, notes: list[str]) -> pl.DataFrame:
+def _with_a_column_per_channel(frame: pl.DataFrame, shape: Shape, notes: list[Note]) -> pl.DataFrame:
     kinds = tidied(as_text(frame[_CHANNEL if _CHANNEL in frame else str(shape.channel)])).fill_null(VALUE)
     names = kinds.unique().sort().to_list()
     others = [column for column in frame.select(own_columns(frame)) if column.name != shape.channel]
-    numeric = [c for c in others if c.name not in words.CODE and read_numbers(spread(c, 50), ".", least=0.9)]
+    others = [c for c in others if c.name not in words.CODE and not words.is_bookkeeping(c.name)]
+    numeric = [c for c in others if read_numbers(spread(c, 50), ".", least=0.9)]
     numeric = [column for column in numeric if words.folded(column.name) == VALUE] or numeric
     if not numeric or len(names) * len(numeric) > _MOST_CHANNELS:
         raise InputError(
             f"{quoted(shape.channel)} must name at most {_MOST_CHANNELS} channels, beside a column of "
             "numbers; check --channel"
         )
-    keys = [name for name in (ENTITY, TIME, PART, OFFSET) if name in frame]
+    keys = [name for name in (ENTITY, TIME, PART, OFFSET, SINCE) if name in frame]
     values = [numbers_of(column, shape, notes) for column in numeric]
     rows = (
         frame.select(keys)

@@ -11,7 +11,7 @@ from oddfleet.errors import InputError
 VERSION = 1
 
 # Columns added to the user's own while rows are read. No header has such names.
-ENTITY, TIME, PART, OFFSET = "\x1fentity", "\x1ftime", "\x1fpart", "\x1foffset"
+ENTITY, TIME, PART, OFFSET, SINCE = "\x1fentity", "\x1ftime", "\x1fpart", "\x1foffset", "\x1fsince"
 # Stand in for a column where the id or the time is in the file's name, or the ids are in the header.
 FILE_NAME, HEADER = "file name", "header"
 VALUE = "value"
@@ -72,7 +72,8 @@ class Layout:
     reading_step: Step | None
     """The step of the rows, or None if they are single events at any time."""
     repeats: str
-    """For rows with one entity and time: as --repeats, or `newest` (the later file's, else the larger)."""
+    """For rows with one entity and time: as --repeats, or `newest`: copies count once, a later export of the same
+    readings corrects an earlier one, and any others are refused."""
     sources: tuple[str, ...] = ()
     """The column that each channel comes from; none for receipt lines."""
     lines: Lines | None = None

@@ -6,120 +6,110 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data.cells import words
-from oddfleet.data.cells.numbers import read_numbers
+from oddfleet.data.cells.numbers import read_numbers, without_placeholders
 from oddfleet.data.cells.times import to_ticks
-from oddfleet.data.layout.channels import find_additive, find_roles
-from oddfleet.data.layout.rows import Rows, numbers_of, own_columns
+from oddfleet.data.layout.bills import are_uneven, cover_their_gaps, step_to_share_among
+from oddfleet.data.layout.channels import find_additive, find_column_uses, stated_unit
+from oddfleet.data.layout.rows import KeyedRows, numbers_of, own_columns
+from oddfleet.data.layout.sales import are_sales, find_repeats
 from oddfleet.data.layout.settled import ENTITY, FILE_NAME, TIME, Layout, Shape
 from oddfleet.data.layout.steps import Step, find_step, longer_step, numbered_step, parse_step
-from oddfleet.data.notes import listed, quoted
+from oddfleet.data.notes import Note, noted
 from oddfleet.data.options import ReadOptions
 from oddfleet.data.panel.calendar import DAY
+from oddfleet.data.panel.dials import is_dial, named_dials
 from oddfleet.data.panel.receipts import describe_lines, find_lines, line_channels, line_columns
-from oddfleet.data.panel.registers import is_register
-from oddfleet.data.panel.repeats import find_repeats
 from oddfleet.errors import InputError
 from oddfleet.hashing import id_keys, stable_sample
 
 _SAMPLE_ROWS, _SAMPLE_ENTITIES = 60_000, 40
 
 
-def settle_layout(rows: Rows, shape: Shape, options: ReadOptions) -> tuple[Layout, list[str]]:
+def settle_layout(rows: KeyedRows, shape: Shape, options: ReadOptions) -> tuple[Layout, list[Note]]:
     sample = _sample(rows.frame)
     moments = sample.select(ENTITY, TIME).unique(maintain_order=True)
     own, regular = _reading_step(moments, options)
     lines = None
-    if shape.form == "long":
+    if shape.form == "long" and not shape.since:
         finer = not regular or moments.height < 0.7 * sample.n_unique([ENTITY, TIME, *own_columns(sample)])
         lines = find_lines(rows.frame, sample, shape, options, finer)
-    if lines and own.dated and options.step is None and (own.seconds or 0) < DAY:
-        own = Step.of(DAY)
-    events = bool(lines) or not regular
-    step = own
-    if options.every:
-        every = parse_step(options.every, "--every")
-        step = Step.of(every) if events and own.dated else longer_step(own, every)
-    elif options.step and regular and own.dated and not lines:  # A step longer than the rows' own resamples them.
+    group = _group_column(rows, options)
+    taken = set(line_columns(lines)) if lines else set()
+    uses = find_column_uses(rows, sample, shape, replace(options, values=None) if lines else options, taken, group)
+    attributes = tuple(dict.fromkeys([*uses.attributes, *([group] if group else [])]))
+    if lines:
+        channels = line_channels(lines)
+        own = Step.of(DAY) if own.dated and options.step is None and (own.seconds or 0) < DAY else own
+        kinds = tuple(channels), tuple(channels.values()), (False,) * len(channels)
+        step = _panel_step(own, options, events=True)
+        layout = Layout(shape, *kinds, step, None, "sum", (), lines, attributes, options.group)
+        return layout, [describe_lines(lines), *uses.notes]
+
+    shape = _with_decimal_mark(shape, rows.frame.select(uses.channels))
+    # The sample alone might not show a column's decimal mark; any mark will do to see how the numbers move.
+    lenient = shape if shape.decimal_hint in (".", ",") else replace(shape, decimal_hint=".")
+    typed = sample.with_columns(
+        without_placeholders(numbers_of(sample[name], lenient, []), []) for name in uses.channels
+    )
+    names = dict(zip(uses.channels, _channel_names(uses.channels, shape, options), strict=True))
+    raw, numbers = (frame.select(uses.channels).rename(names) for frame in (sample, typed))
+    additive = find_additive(raw, numbers, tuple(names.values()), options, stated_unit(rows, shape))
+    sources = tuple({name: source for source, name in names.items()}[name] for name in additive)
+
+    readings = typed.group_by(ENTITY, TIME, maintain_order=True).agg(pl.col(sources).max().cast(pl.Float64))
+    dials = _dials(readings, dict(zip(additive, sources, strict=True)), additive, options)
+    adds = tuple(adds or dial for adds, dial in zip(additive.values(), dials, strict=True))
+    read = readings.drop_nulls(sources[0])
+    entities, ticks = read[ENTITY].to_physical().to_numpy(), to_ticks(read[TIME])
+    uneven = own.dated and adds[0] and are_uneven(entities, ticks)
+    billed = not dials[0] and bool(
+        shape.since or (uneven and cover_their_gaps(entities, ticks, read[sources[0]].to_numpy()))
+    )
+    shared_out = billed or (uneven and dials[0])
+    if shared_out:
+        own = Step.of(own.seconds or DAY) if options.step else step_to_share_among(entities, ticks)
+    sales = not (billed or any(dials)) and (not regular or are_sales(typed, sources, own))
+    events = sales or shared_out or not regular
+    step = _panel_step(own, options, events)
+    if options.step and not options.every and own.dated and not events:  # A longer step than the rows' resamples them.
         found = _reading_step(moments, replace(options, step=None))[0]
         if (found.seconds or 0) > (own.seconds or 0):
             raise InputError(f"--step is {own}, but the readings are {found} apart; leave it out, or give a longer one")
         own = found
-
-    group = _group_column(rows, options)
-    roles = find_roles(
-        rows,
-        sample,
-        shape,
-        replace(options, values=None) if lines else options,
-        set(line_columns(lines)) if lines else set(),
-        group,
-    )
-    notes = list(roles.notes)
-    attributes = tuple(dict.fromkeys([*roles.attributes, *([group] if group else [])]))
-    if lines:
-        additive = line_channels(lines)
-        layout = Layout(
-            shape,
-            tuple(additive),
-            tuple(additive.values()),
-            (False,) * len(additive),
-            step,
-            None,
-            "sum",
-            (),
-            lines,
-            attributes,
-            options.group,
-        )
-        return layout, [describe_lines(lines), *notes]
-
-    shape = _with_decimal_mark(shape, rows.frame.select(roles.channels))
-    # The sample alone might not show a column's decimal mark; any mark will do to see how the numbers move.
-    lenient = shape if shape.decimal_hint in (".", ",") else replace(shape, decimal_hint=".")
-    typed = sample.with_columns(numbers_of(sample[name], lenient, []) for name in roles.channels)
-    names = dict(zip(roles.channels, _channel_names(roles.channels, shape, options), strict=True))
-    renamed = [frame.select(roles.channels).rename(names) for frame in (sample, typed)]
-    additive = find_additive(*renamed, tuple(names.values()), options)  # type: ignore[call-arg,arg-type]
-    sources = tuple({name: source for source, name in names.items()}[name] for name in additive)
-    repeats = options.repeats or find_repeats(typed, sources, events)
-    cumulative = _registers(typed, dict(zip(additive, sources, strict=True)), additive, options)
-    adds = tuple(adds or running for adds, running in zip(additive.values(), cumulative, strict=True))
-    return Layout(
-        shape,
-        tuple(additive),
-        adds,
-        cumulative,
-        step,
-        None if events else own,
-        repeats,
-        sources,
-        None,
-        attributes,
-        options.group,
-    ), notes
+    repeats = options.repeats or find_repeats(typed, sources, own, shape, sales)
+    kinds = tuple(additive), adds, dials
+    layout = Layout(shape, *kinds, step, None if events else own, repeats, sources, None, attributes, options.group)
+    return replace(layout, billed=billed), list(uses.notes)
 
 
-def describe(layout: Layout) -> str:
+def describe(layout: Layout) -> Note:
     shape = layout.shape
-    ids = (
-        "ids in the header"
-        if shape.form == "columns"
-        else "id from the file names"
-        if shape.id == (FILE_NAME,)
-        else f"id {listed(shape.id)}"
-    )
-    times = [f"time {listed(shape.time)}"] if shape.time else []
+    ids = "id from the file names" if shape.id == (FILE_NAME,) else "id {id:listed}"
+    times = ["time {time:listed}"] if shape.time else []
     if shape.form == "dated":
         times = ["dates in the header"]
     elif shape.form == "slots":
-        times.append(f"steps {quoted(shape.slots[0])} to {quoted(shape.slots[-1])}")
-    channels = [
-        f"{quoted(name)} ({'sum' if additive else 'mean'})"
-        for name, additive in zip(layout.channels, layout.additive, strict=True)
-    ]
+        times.append("steps {slots[0]:quoted} to {slots[1]:quoted}")
+    step = "a step of {step}" if layout.step.dated else "numbered steps of {step}"
+    channels = [f"{{channels[{at}]:quoted}} ({'sum' if adds else 'mean'})" for at, adds in enumerate(layout.additive)]
     more = f" and {len(channels) - 8} more" if len(channels) > 8 else ""
-    step = f"a step of {layout.step}" if layout.step.dated else f"numbered steps of {layout.step}"
-    return f"Found {ids}; {' and '.join(times)}; {step}; channels {', '.join(channels[:8])}{more}."
+    return noted(
+        "layout",
+        f"Found {'ids in the header' if shape.form == 'columns' else ids}; {' and '.join(times)}; {step}; "
+        f"channels {', '.join(channels[:8])}{more}.",
+        id=shape.id,
+        time=shape.time,
+        slots=shape.slots[:1] + shape.slots[-1:],
+        step=str(layout.step),
+        channels=layout.channels,
+    )
+
+
+def _panel_step(own: Step, options: ReadOptions, events: bool) -> Step:
+    if not options.every:
+        return own
+    every = parse_step(options.every, "--every")
+    return Step.of(every) if events and own.dated else longer_step(own, every)
 
 
 def _sample(frame: pl.DataFrame) -> pl.DataFrame:
@@ -150,7 +140,7 @@ def _reading_step(moments: pl.DataFrame, options: ReadOptions) -> tuple[Step, bo
     return find_step(entities, ticks, given)
 
 
-def _group_column(rows: Rows, options: ReadOptions) -> str | None:
+def _group_column(rows: KeyedRows, options: ReadOptions) -> str | None:
     """The data's own column for --group. If it has none, the sites must."""
     if not options.group:
         return None
@@ -166,19 +156,13 @@ def _channel_names(sources: tuple[str, ...], shape: Shape, options: ReadOptions)
     return [f"{name} value" if name in ("entity", "time") else name for name in sources]
 
 
-def _registers(
-    typed: pl.DataFrame, sources: dict[str, str], additive: dict[str, bool], options: ReadOptions
+def _dials(
+    readings: pl.DataFrame, sources: dict[str, str], additive: dict[str, bool], options: ReadOptions
 ) -> tuple[bool, ...]:
-    if options.cumulative is not None:
-        if options.cumulative is False or options.cumulative == "none" and "none" not in sources:
-            return (False,) * len(sources)
-        if options.cumulative is True or options.cumulative == "all" and "all" not in sources:
-            return (True,) * len(sources)
-        named = words.find_columns(list(sources), options.cumulative, "--cumulative")
+    if (named := named_dials(list(sources), options.cumulative)) is not None:
         return tuple(name in named for name in sources)
-    readings = typed.group_by(ENTITY, TIME, maintain_order=True).agg(pl.col(list(sources.values())).max())
     entities = readings[ENTITY].to_physical().to_numpy()
     return tuple(
-        (additive[name] or name in words.DIAL) and is_register(entities, readings[source].cast(pl.Float64).to_numpy())
+        (additive[name] or name in words.DIAL) and is_dial(name, entities, readings[source].to_numpy())
         for name, source in sources.items()
     )

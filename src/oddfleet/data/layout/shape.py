@@ -7,13 +7,15 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data.cells import words
-from oddfleet.data.cells.distinct import spread
+from oddfleet.data.cells.distinct import distinct, spread
 from oddfleet.data.cells.numbers import decimal_hint, read_numbers
 from oddfleet.data.cells.times import DAY_TICKS, Times, to_ticks
 from oddfleet.data.files.header import UNNAMED
 from oddfleet.data.files.table import Table
-from oddfleet.data.layout.identity import find_id, find_row_id
-from oddfleet.data.layout.settled import FILE_NAME, HEADER, Shape
+from oddfleet.data.layout.bills import find_period_columns
+from oddfleet.data.layout.identity import find_id, find_row_id, middle_rows
+from oddfleet.data.layout.registers import names_registers, register_columns
+from oddfleet.data.layout.settled import FILE_NAME, HEADER, TIME, Shape
 from oddfleet.data.layout.steps import SECOND, WEEK, parse_step
 from oddfleet.data.layout.timecolumns import SLOTS_IN_A_DAY, find_time_columns, times_of
 from oddfleet.data.layout.wide import clock_header, dated_header, numbered_header
@@ -88,12 +90,18 @@ def find_shape(table: Table, options: ReadOptions) -> tuple[Shape, Times | None]
         )
     times = times_of(with_file_names(table, True) if FILE_NAME in time else frame, time, options)
     shape = replace(shape, time=time, date_order=options.date_order or times.order)
-    if slots and ids != (HEADER,) and (ids or len(table.parts) > 1 or set(beside.columns) - set(time)):
-        shape = _with_slots(shape, slots, times.values, options)
-    if not ids:
-        others = frame.select(name for name in free if name not in (*time, *shape.slots))
-        shape = _with_id(shape, table, others.drop(_named_in(options, others.columns)), times.values)
-    return (replace(shape, form="columns") if shape.id == (HEADER,) and HEADER not in frame else shape), times
+    clocked = bool(slots) and ":" in next(iter(slots))
+    if slots and ids != (HEADER,) and (ids or clocked or len(table.parts) > 1 or set(beside.columns) - set(time)):
+        shape = with_slots(shape, slots, times.values, options)
+    others = frame.select(name for name in frame.columns if name not in (*time, *shape.slots))
+    if len(table.parts) > 1 and FILE_NAME not in time and (not ids or FILE_NAME in ids):
+        others = others.with_columns(with_file_names(table)[FILE_NAME])
+    shape = _with_id_and_channel(shape, others, times.values, options, frame.columns)
+    if shape.id == (HEADER,) and HEADER not in frame:
+        return replace(shape, form="columns"), times
+    if shape.form == "long" and (period := find_period_columns(frame, shape)):
+        return replace(shape, since=period[0], time=period[1:]), None
+    return shape, times
 
 
 def _is_named_time(name: str) -> bool:
@@ -140,30 +148,24 @@ def _is_row_per_entity(frame: pl.DataFrame, beside: pl.DataFrame, ids: tuple[str
     )
 
 
-def _channel_column(frame: pl.DataFrame) -> str | None:
-    """A column that says which channel each row holds: it is named so, or its cells are all names of measures."""
-    for column in frame[:, :100]:
-        named = words.CHANNEL.is_all_of(column.name) and not column.dtype.is_float()
-        cells = spread(column, 50).unique() if column.dtype == pl.String and column.name not in words.ENTITY else ()
-        measures = 1 < len(cells) <= 8 and all(
-            any(kind.is_all_of(cell) for kind in (words.AMOUNT, words.COUNT)) for cell in cells
-        )
-        if (named or measures) and 1 < column.n_unique() <= 20:
-            return column.name
-    return None
-
-
 def _with_row_id(shape: Shape, table: Table, beside: pl.DataFrame) -> Shape:
-    shape = replace(shape, channel=shape.channel or _channel_column(beside.drop(shape.id, strict=False)))
-    if shape.id:
-        return shape
-    found = find_row_id(beside.drop(shape.channel or [])) or (FILE_NAME if len(table.parts) > 1 else None)
-    if found is None:
-        raise InputError("no column beside the times names the entity; add one, or name it with --id")
-    return replace(shape, id=(found,))
+    if len(table.parts) > 1 and FILE_NAME in shape.id:
+        beside = beside.with_columns(with_file_names(table)[FILE_NAME])
+    for channel in [shape.channel] if shape.channel else [*register_columns(beside.drop(shape.id)), None]:
+        found, rows = shape.id or (find_row_id(beside.drop(channel or [])),), beside
+        if found == (None,) and len(table.parts) > 1:
+            found, rows = (FILE_NAME,), rows.with_columns(with_file_names(table)[FILE_NAME])
+        ids = tuple(filter(None, found))
+        # An id may be written only on the first of its rows.
+        if ids and (
+            channel in (None, shape.channel)
+            or names_registers(rows.fill_null(strategy="forward"), str(channel), ids, ())
+        ):
+            return replace(shape, id=ids, channel=channel)
+    raise InputError("no column beside the times names the entity; add one, or name it with --id")
 
 
-def _with_slots(shape: Shape, slots: dict[str, int], times: pl.Series, options: ReadOptions) -> Shape:
+def with_slots(shape: Shape, slots: dict[str, int], times: pl.Series, options: ReadOptions) -> Shape:
     """A row that has a time and a run of columns is a day or a week of readings, or else has numbered channels."""
     names, count = tuple(slots), len(slots)
     wide = replace(shape, form="slots", slots=names, slot_ticks=_numbers(slots))
@@ -199,14 +201,33 @@ def _with_slots(shape: Shape, slots: dict[str, int], times: pl.Series, options: 
     return replace(wide, slot_ticks=tuple(place * width for place in places))
 
 
-def _with_id(shape: Shape, table: Table, others: pl.DataFrame, times: pl.Series) -> Shape:
-    if not shape.channel and (channel := _channel_column(others)):
-        shape, others = replace(shape, channel=channel), others.drop(channel)
-    if len(table.parts) > 1 and FILE_NAME not in shape.time:
-        others = others.with_columns(with_file_names(table)[FILE_NAME])
-        per_file = others.select(pl.struct(FILE_NAME, times.alias("\x1ftime")).n_unique()).item()
-        if per_file < 0.9 * len(times):  # Several rows for one time in one file: the file is not the entity.
-            others = others.drop(FILE_NAME)
+def _with_id_and_channel(
+    shape: Shape, others: pl.DataFrame, times: pl.Series, options: ReadOptions, columns: list[str]
+) -> Shape:
+    """The id shows in the rows of one register, and a column of registers only once the id is known."""
+    if shape.id == (HEADER,) and HEADER not in others:
+        return shape
+    given = _named_in(options, others.columns)
+    tried = [] if shape.channel or options.amount or options.price else register_columns(others.drop(shape.id))
+    for channel in [shape.channel] if shape.channel else [name for name in tried if name not in given]:
+        one = (others[channel] == others[channel].drop_nulls().mode().sort()[0]).fill_null(False)
+        try:
+            ids = shape.id or _find_ids(shape, others.filter(one).drop(channel, *given), times.filter(one), columns)
+        except InputError:
+            if shape.channel:
+                raise
+            continue
+        moments, when = distinct(times)
+        rows = others.with_columns(times.alias(TIME))[middle_rows(when, moments.count())]
+        if shape.channel or (HEADER not in ids and names_registers(rows, channel, ids, [TIME])):
+            return replace(shape, id=ids, channel=channel)
+    return replace(shape, id=shape.id or _find_ids(shape, others.drop(given), times, columns))
+
+
+def _find_ids(shape: Shape, others: pl.DataFrame, times: pl.Series, columns: list[str]) -> tuple[str, ...]:
+    # With several rows for one time in one file, the file is not the entity.
+    if FILE_NAME in others and others.select(FILE_NAME, times.alias(TIME)).n_unique() < 0.9 * len(times):
+        others = others.drop(FILE_NAME)
     alone = shape.form == "long" and times.n_unique() >= 0.9 * len(times)
     if alone and not any(words.ENTITY.is_all_of(name) or words.CODE.is_all_of(name) for name in others.columns):
         measured = [
@@ -214,7 +235,7 @@ def _with_id(shape: Shape, table: Table, others: pl.DataFrame, times: pl.Series)
         ]
         numeric = sum(read_numbers(spread(column, 50), ".", least=0.9) is not None for column in others[:, :100])
         if numeric >= max(_LEAST_ENTITY_COLUMNS, 0.8 * min(others.width, 100)) and len(measured) < others.width / 4:
-            return replace(shape, id=(HEADER,))
+            return (HEADER,)
     found = find_id(others, times)
     if found is None and FILE_NAME in others:
         found = FILE_NAME
@@ -223,8 +244,10 @@ def _with_id(shape: Shape, table: Table, others: pl.DataFrame, times: pl.Series)
         named = [one for one in sparse if one.name in words.ENTITY or UNNAMED.fullmatch(one.name)]
         found = max(named, key=lambda one: one.count()).name if named else None
     if found is None:
+        numeric = sum(read_numbers(spread(column, 50), ".", least=0.9) is not None for column in others[:, :100])
         raise InputError(
-            f"no column names the entity (there are {listed(table.frame.columns)}); give --id COLUMN, or --id header "
-            "if each column is an entity. For one series, use `oddfleet series`"
+            f"no column names the entity (there are {listed(columns)}); give --id COLUMN"
+            + ", or --id header if each column is an entity" * (shape.form == "long" and numeric > 1)
+            + ". For one meter or series, use `oddfleet series`"
         )
-    return replace(shape, id=(found,))
+    return (found,)

@@ -71,11 +71,26 @@ class Step:
         return round((self.seconds or MONTH) / MONTH)
 
     def __str__(self) -> str:
-        if self.seconds is None:
-            return "unknown length"
-        units = {"month": MONTH, "week": WEEK, "day": DAY, "hour": 3600, "minute": 60, "second": 1}
-        name = next(name for name, size in units.items() if self.seconds % size == 0)
-        return counted(int(self.seconds // units[name]), name)
+        return "unknown length" if self.seconds is None else step_text(self.seconds)
+
+
+def step_text(seconds: float) -> str:
+    seconds = MONTH if seconds == 31 * DAY else seconds  # The usual gap between months.
+    units = {"month": MONTH, "week": WEEK, "day": DAY, "hour": 3600, "minute": 60, "second": 1}
+    name = next((name for name, size in units.items() if seconds % size == 0), None)
+    return counted(int(seconds // units[name]), name) if name else f"{seconds:g} seconds"
+
+
+def usual_gap(gaps: np.ndarray) -> float | None:
+    """The gap that most of these, in any unit, are equal or near to, or else multiples of. None if there is none."""
+    if exact := _exact_gap(gaps):
+        return exact
+    middle = float(np.quantile(gaps, 0.5, method="lower"))
+    return middle if np.mean(np.abs(gaps / middle - np.maximum(np.rint(gaps / middle), 1)) < 0.25) >= 0.75 else None
+
+
+def nearest_months(seconds: float) -> float:
+    return MONTH * min((1, 2, 3, 4, 6, 12), key=lambda months: abs(np.log(months * MONTH / seconds)))
 
 
 def parse_step(text: object, option: str) -> float:
@@ -131,28 +146,35 @@ def longer_step(step: Step, seconds: float) -> Step:
     return replace(step, seconds=seconds, width=step.width * round(seconds / step.seconds))
 
 
-def _regular_step(gaps: np.ndarray) -> float | None:
-    short = float(np.quantile(gaps, 0.25, method="lower"))
+def _exact_gap(gaps: np.ndarray) -> float | None:
     values, counts = np.unique(gaps, return_counts=True)
     commonest = float(values[counts.argmax()])
-    exact = counts.max() >= 0.2 * len(gaps) and np.mean(gaps % commonest == 0) >= 0.9
-    if short >= 25 * DAY and not (exact and commonest in (28 * DAY, 30 * DAY) and len(gaps) > 3):
-        return MONTH * min((1, 2, 3, 4, 6, 12), key=lambda months: abs(np.log(months * MONTH / short)))
-    if exact and commonest % 1 == 0 and (DAY % commonest == 0 or commonest % DAY == 0):
-        return commonest
+    return commonest if counts.max() >= 0.2 * len(gaps) and np.mean(gaps % commonest == 0) >= 0.9 else None
+
+
+def _regular_step(gaps: np.ndarray) -> float | None:
+    """The usual gap, as a step that a calendar can have."""
+    short, exact = float(np.quantile(gaps, 0.25, method="lower")), _exact_gap(gaps)
+    if short >= 25 * DAY and not (exact in (28 * DAY, 30 * DAY) and len(gaps) > 3):
+        return nearest_months(short)
+    if exact and exact % 1 == 0 and (DAY % exact == 0 or exact % DAY == 0):
+        return exact
     if short >= 0.75 * DAY:
         return WEEK if np.mean(np.abs(gaps - WEEK) <= 1.5 * DAY) >= 0.6 else DAY
     nearest = float(_USUAL[np.abs(np.log(_USUAL / np.median(gaps))).argmin()])
-    return nearest if np.mean(np.abs(gaps - nearest) <= 0.25 * nearest) >= 0.5 else None
+    return (
+        nearest
+        if np.mean(np.abs(gaps - nearest) <= 0.25 * nearest) >= 0.5 or np.isin(gaps, _USUAL).mean() > 0.95
+        else None
+    )
 
 
 def _coarsest_step(entities: np.ndarray, gaps: np.ndarray) -> float:
-    """In a fleet of quarter-hourly and hourly meters, only hours can be compared."""
-    starts = np.flatnonzero(np.r_[True, entities[1:] != entities[:-1]])
-    shortest, counts = np.minimum.reduceat(gaps, starts), np.diff(np.r_[starts, len(gaps)])
-    steady = np.add.reduceat(gaps == np.repeat(shortest, counts), starts, dtype=int) >= np.maximum(20, 0.9 * counts)
-    steps, users = np.unique(shortest[steady & np.isin(shortest, _USUAL[:-1])], return_counts=True)
-    return float(steps[users >= 0.05 * len(starts)].max(initial=0))
+    """Where some meters are hourly, or were for a time, and others quarter-hourly, only hours can be compared."""
+    starts = np.flatnonzero(np.r_[True, (entities[1:] != entities[:-1]) | (gaps[1:] != gaps[:-1])])
+    steady = starts[(np.diff(starts, append=len(gaps)) >= 20) & np.isin(gaps[starts], _USUAL[:-1])]
+    steps, users = np.unique(np.unique(np.c_[gaps[steady], entities[steady]], axis=0)[:, 0], return_counts=True)
+    return float(steps[(steps <= 3600) | (users >= 0.05 * len(np.unique(entities[starts])))].max(initial=0))
 
 
 def _aligned(step: Step, ticks: np.ndarray) -> Step:

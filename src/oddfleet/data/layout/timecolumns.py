@@ -50,9 +50,10 @@ def find_time_column(frame: pl.DataFrame, options: FileOptions | None = None) ->
     return min(
         close,
         key=lambda name: (
+            name in words.END and name not in words.START,
             not words.TIME.is_all_of(name),
             name not in words.TIME,
-            -counts[name],
+            counts[name] < 0.9 * max(counts.values()) - 1,  # An interval's end may run into one more day.
             found[name].cast(MOMENT).min(),
             name,
         ),
@@ -66,7 +67,10 @@ def find_time_columns(frame: pl.DataFrame, options: FileOptions) -> tuple[str, .
     minutes = [name for name in frame.columns if words.MINUTE.is_all_of(name)][:1]
     if main is not None:
         clocks = [column.name for column in frame if column.dtype != pl.Duration and read_clock(column) is not None]
-        beside = [name for name in sorted(clocks, key=lambda name: name in words.END) + hours if name != main]
+        # Each end of an interval may have a date and a time. The date's own is named as it is, or follows it.
+        place = frame.columns.index
+        clocks.sort(key=lambda name: ((name in words.END) != (main in words.END), abs(place(name) - place(main) - 0.4)))
+        beside = [name for name in clocks + hours if name != main]
         beside = [name for name in beside if name in words.TIME or frame[name].n_unique() > 1]
         beside += [column.name for column in frame if _is_numbered_clock(column, frame[main])]
         dates = read_times(frame[main], options, 0.6) if beside else None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
+from oddfleet.data.notes import Note
 from oddfleet.data.panel.calendar import Calendar
 
 
@@ -25,8 +26,8 @@ class Panel:
     """Static columns, a row per entity in the same order; no columns if there are none."""
     exempt: np.ndarray | None = None
     """bool, entities x time: known events, which count as no evidence."""
-    notes: tuple[str, ...] = ()
-    """What was read, found, dropped or retyped: a sentence each, for the run's summary."""
+    notes: tuple[Note, ...] = ()
+    """What was read, found, dropped or retyped, for the run's summary."""
     opening: np.ndarray | None = None
     """float64, entities x channels: a running total's first reading, else NaN. None if no channel is one."""
 

@@ -1,14 +1,15 @@
 """Long readings into the panel's array."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from oddfleet.data.cells.distinct import any_repeated, blocks, combined, ordered_sums
 from oddfleet.data.layout.settled import Layout
-from oddfleet.data.notes import counted, quoted
-from oddfleet.data.panel.registers import increments
+from oddfleet.data.notes import Note, noted
+from oddfleet.data.panel.dials import dial_notes, dial_use
+from oddfleet.data.panel.spreading import bill_starts, shared_out, through_the_day
 
 _COMPLETE = 0.9
 
@@ -33,63 +34,53 @@ class Places:
     def length(self) -> int:
         return len(self.starts) - 1
 
+    def in_order(self, rows: np.ndarray) -> np.ndarray:
+        return rows[np.argsort(combined(self.entity[rows], self.when[rows], len(self.ticks)), kind="stable")]
 
-def fill(frame: pl.DataFrame, places: Places, layout: Layout, notes: list[str]) -> tuple[np.ndarray, np.ndarray | None]:
+
+def fill(
+    frame: pl.DataFrame, places: Places, layout: Layout, notes: list[Note]
+) -> tuple[np.ndarray, np.ndarray | None]:
     """Entities x channels x time, and each dial's first reading. Rows that share a step are added up or averaged."""
     count, length, width = len(places.ids), places.length, len(layout.channels)
     values = np.full((count, width, length), np.nan)
-    opening = np.full((count, width), np.nan) if any(layout.cumulative) else None
+    opening = np.full((count, width), np.nan)
     inside = (places.slots >= 0) & (places.slots < length)
     rows = slice(None) if inside.all() else np.flatnonzero(inside[places.when])
-    entity, slot = (
-        places.entity[rows],
-        places.slots.astype(np.uint16 if length < 1 << 16 else np.int32)[places.when[rows]],
-    )
-    shared = any_repeated(entity, slot, length)
-    if shared:
-        cells = combined(entity, slot, length)
-        done = "Resampled" if layout.reading_step not in (None, layout.step) else "Gathered"
-        notes.append(f"{done} {counted(len(cells), 'row')} into steps of {layout.step}, by each channel's sum or mean.")
+    entity = places.entity[rows]
+    slot = places.slots.astype(np.uint16 if length < 1 << 16 else np.int32)[places.when[rows]]
+    cells = combined(entity, slot, length) if any_repeated(entity, slot, length) else None
+    if cells is not None and not layout.billed and not all(layout.cumulative):
+        wording = "Gathered {count:#row} into steps of {step}, by each channel's sum or mean."
+        notes.append(noted("gathered", wording, count=len(cells), step=str(layout.step)))
     for channel, name in enumerate(layout.channels):
         column = frame[name]
-        if opening is not None and layout.cumulative[channel]:
-            read = pl.DataFrame({"entity": places.entity, "when": places.when, "dial": column}).drop_nulls()
-            first = read.group_by("entity").agg(pl.col("dial").sort_by("when").first())
-            opening[first["entity"].to_numpy(), channel] = first["dial"].to_numpy()
-            column = pl.Series(_differenced(column, places, layout, notes))
-        if not isinstance(rows, slice):
-            column = column.gather(rows)
-        if shared:
-            values[:, channel] = _gathered(column, cells, places, layout, channel, notes)
-            continue
-        target = values.reshape(-1)[channel * length :]
-        for block in blocks(len(column)):
-            target[combined(entity[block], slot[block], width * length)] = column[block].to_numpy()
-    return values, opening
+        if layout.cumulative[channel]:
+            values[:, channel], opening[:, channel] = _from_dial(column, places, layout, notes)
+        elif layout.billed and layout.additive[channel]:
+            values[:, channel] = _from_bills(column, places, layout, notes)
+        else:
+            column = column if isinstance(rows, slice) else column.gather(rows)
+            if cells is not None:
+                values[:, channel] = _gathered(column, cells, places, layout, notes)
+                continue
+            target = values.reshape(-1)[channel * length :]
+            for block in blocks(len(column)):
+                target[combined(entity[block], slot[block], width * length)] = column[block].to_numpy()
+    return values, opening if any(layout.cumulative) else None
 
 
-def _gathered(
-    column: pl.Series, cells: np.ndarray, places: Places, layout: Layout, channel: int, notes: list[str]
-) -> np.ndarray:
+def _gathered(column: pl.Series, cells: np.ndarray, places: Places, layout: Layout, notes: list[Note]) -> np.ndarray:
     shape = len(places.ids), places.length
     sums, counts = (
         array.reshape(shape) for array in ordered_sums(cells, column.cast(pl.Float64).to_numpy(), shape[0] * shape[1])
     )
-    if not layout.additive[channel]:
+    if not layout.additive[layout.channels.index(column.name)]:
         return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
-    known = counts > 0
+    whole = counts > 0
     if layout.reading_step not in (None, layout.step):
-        partial = _incomplete(counts, places, layout)
-        if partial.any():
-            entity, slot = np.argwhere(partial)[0]
-            when = layout.step.labels(layout.step.slots(places.starts[[slot]] - layout.step.lead))[0]
-            notes.append(
-                f"Took {counted(int(partial.sum()), 'total')} of "
-                f"{quoted(column.name or layout.channels[channel])} as absent "
-                f"because readings are missing from them, such as {quoted(places.ids[int(entity)])} at {when}."
-            )
-        known &= ~partial
-    return np.where(known, sums, np.nan)
+        whole &= ~_incomplete(counts, places, layout)
+    return _only_whole(column.name, sums, counts > 0, whole, places, layout, notes)
 
 
 def _incomplete(counts: np.ndarray, places: Places, layout: Layout) -> np.ndarray:
@@ -100,7 +91,7 @@ def _incomplete(counts: np.ndarray, places: Places, layout: Layout) -> np.ndarra
     """
     assert layout.reading_step is not None
     room = np.maximum(np.diff(layout.reading_step.slots(places.starts - layout.reading_step.lead)), 1)
-    shares = counts / room
+    shares = np.minimum(counts / room, 1)
     known = counts > 0
     ranked = np.sort(shares, axis=1)
     usual = ranked[np.arange(len(counts)), places.length - 1 - known.sum(axis=1) // 2 % places.length][:, None]
@@ -109,26 +100,69 @@ def _incomplete(counts: np.ndarray, places: Places, layout: Layout) -> np.ndarra
     return known & (shares < _COMPLETE * usual) & (edge | (usual >= 0.99))
 
 
-def _differenced(column: pl.Series, places: Places, layout: Layout, notes: list[str]) -> np.ndarray:
-    dial = column.cast(pl.Float64).to_numpy()
-    rows = np.flatnonzero(~np.isnan(dial))
-    rows = rows[np.argsort(combined(places.entity[rows], places.when[rows], len(places.ticks)), kind="stable")]
-    steps, fell = increments(places.entity[rows], dial[rows])
-    # What was added over a gap belongs to no one step.
-    slots = (layout.reading_step or layout.step).slots(places.ticks)[places.when[rows]]
-    late = np.flatnonzero((np.diff(slots) > 1) & ~np.isnan(steps[1:])) + 1
-    steps[late] = np.nan
-    note = f"{quoted(column.name)} is a running total, so its differences are used; see --cumulative."
-    if len(fell):
-        row = rows[fell[0]]
-        example = (
-            f"{quoted(places.ids[int(places.entity[row])])} from {dial[rows[fell[0] - 1]]:.12g} to {dial[row]:.12g}"
+def _from_dial(column: pl.Series, places: Places, layout: Layout, notes: list[Note]) -> tuple[np.ndarray, np.ndarray]:
+    shown = column.cast(pl.Float64).to_numpy()
+    rows = places.in_order(np.flatnonzero(~np.isnan(shown)))
+    # A reading that was due at a step closes that step, however early or late it was taken.
+    due = layout.reading_step
+    ends = due.starts(due.slots(places.ticks) + 1) if due else through_the_day(places.ticks, layout.step.dated)
+    entity, until, shown = places.entity[rows], ends[places.when[rows]], shown[rows]
+    dial = dial_use(entity, places.ticks[places.when[rows]], shown)
+    notes += dial_notes(column.name, shown, dial, places.ids[int(entity[dial.falls[0]])] if len(dial.falls) else "")
+    entity, until, shown = entity[dial.rows], until[dial.rows], shown[dial.rows]
+    opening = np.full(len(places.ids), np.nan)
+    opening[entity[::-1]] = shown[::-1]
+    return _spread(column.name, entity, np.roll(until, 1), until, dial.use, places, layout, notes), opening
+
+
+def _from_bills(column: pl.Series, places: Places, layout: Layout, notes: list[Note]) -> np.ndarray:
+    rows = places.in_order(np.arange(len(column)))
+    entity, amounts = places.entity[rows], column.cast(pl.Float64).to_numpy()[rows]
+    until = through_the_day(places.ticks, layout.step.dated)[places.when[rows]]
+    return _spread(column.name, entity, bill_starts(entity, until, amounts), until, amounts, places, layout, notes)
+
+
+def _spread(
+    name: str,
+    entity: np.ndarray,
+    since: np.ndarray,
+    until: np.ndarray,
+    amounts: np.ndarray,
+    places: Places,
+    layout: Layout,
+    notes: list[Note],
+) -> np.ndarray:
+    known = ~np.isnan(amounts)
+    since = np.minimum(since, until - 1)[known]
+    sums, covered = shared_out(entity[known], since, until[known], amounts[known], places.starts, len(places.ids))
+    if count := np.count_nonzero(
+        np.searchsorted(places.starts, since, "right") < np.searchsorted(places.starts, until[known])
+    ):
+        wording = "Spread {count:#reading} of {column:quoted} evenly over the steps since the reading before."
+        notes.append(noted("spread", wording, count=int(count), column=name))
+    beyond = round(float(amounts[known].sum() - sums.sum()), 4)
+    if name == layout.channels[0] and abs(beyond) > 1e-9 * np.abs(sums).sum():
+        note = noted(
+            "before the calendar", "Left out the parts of {column:quoted} beyond the first and last step.", column=name
         )
-        note += f" It fell {counted(len(fell), 'time')} (resets, rollovers or misreadings), such as {example}."
-    if len(late):
-        example = quoted(places.ids[int(places.entity[rows[late[0]]])])
-        note += f" Took {counted(len(late), 'difference')} across gaps as absent, such as one of {example}."
-    notes.append(note)
-    result = np.full(len(dial), np.nan)
-    result[rows] = steps
-    return result
+        notes.append(replace(note, lost=beyond))
+    return _only_whole(name, sums, covered > 0, covered >= _COMPLETE, places, layout, notes)
+
+
+def _only_whole(
+    name: str, sums: np.ndarray, known: np.ndarray, whole: np.ndarray, places: Places, layout: Layout, notes: list[Note]
+) -> np.ndarray:
+    """A total of part of a step would look like a drop."""
+    if (partial := known & ~whole).any():
+        entity, slot = np.argwhere(partial)[0]
+        note = noted(
+            "partial total",
+            "Took {count:#total} of {column:quoted} as absent because readings are missing from them, such as "
+            "{entity:quoted} at {time}.",
+            count=int(partial.sum()),
+            column=name,
+            entity=places.ids[int(entity)],
+            time=str(layout.step.labels(layout.step.slots(places.starts[[slot]] - layout.step.lead))[0]),
+        )
+        notes.append(replace(note, lost=float(sums[partial].sum())) if name == layout.channels[0] else note)
+    return np.where(whole, sums, np.nan)

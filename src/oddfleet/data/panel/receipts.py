@@ -7,13 +7,15 @@ import polars as pl
 
 from oddfleet.data.cells import words
 from oddfleet.data.cells.distinct import combined, distinct, ordered_sums, share
+from oddfleet.data.cells.numbers import holds_numbers
 from oddfleet.data.cells.text import as_text, tidied
 from oddfleet.data.cells.times import MOMENT, to_ticks
-from oddfleet.data.layout.ids import clean_ids, loose_ids
+from oddfleet.data.layout.ids import clean_ids, entity_codes, loose_ids
 from oddfleet.data.layout.rows import numbers_of, own_columns
 from oddfleet.data.layout.settled import ENTITY, TIME, Layout, Lines, Shape
-from oddfleet.data.notes import counted, listed, quoted
+from oddfleet.data.notes import Note, listed, noted, quoted
 from oddfleet.data.options import ReadOptions
+from oddfleet.data.panel.repeats import added_up
 from oddfleet.errors import InputError
 
 _ROLES = {
@@ -41,8 +43,13 @@ def find_lines(
         fitting = [name for name in columns if name in kind and name not in found.values() and name not in words.TIME]
         if role == "amount":
             fitting = list(filter(words.is_amount, fitting))
+            fitting = [name for name in fitting if "net" in words.folded(name).split()] or fitting
         if role == "receipt":
-            fitting = [name for name in fitting if name in words.CODE or kind.is_all_of(name)]
+            fitting = list(filter(words.is_receipt_number, fitting))
+        elif role == "payment":
+            fitting = [name for name in fitting if name not in words.CODE]
+        else:
+            fitting = [name for name in fitting if holds_numbers(sample[name])]
         if len(fitting) == 1 and role not in given and not (role == "amount" and "price" in given):
             found[role] = fitting[0]
     guessed = "amount" not in given and {"amount", "price", "quantity"} <= set(found)
@@ -51,7 +58,7 @@ def find_lines(
     if options.values and "amount" not in given and "price" not in given:
         found["amount"] = words.find_columns(columns, options.values, "--values")[0]
     plain = {"price", "quantity"} <= set(found) or {"amount", "receipt"} <= set(found)
-    if not given and not (plain and (finer or {"price", "quantity", "receipt"} <= set(found))):
+    if not given and not (plain and (finer or {"quantity", "receipt"} <= set(found))):
         return None
     if "amount" not in found and "price" not in found:
         raise InputError(f"receipt lines need --amount, or --price and --quantity; choose from {listed(columns, 12)}")
@@ -99,14 +106,15 @@ def line_channels(lines: Lines) -> dict[str, bool]:
     }
 
 
-def describe_lines(lines: Lines) -> str:
-    roles = ", ".join(f"{role} {quoted(name)}" for role in _ROLES if (name := getattr(lines, role)))
-    return f"Rows are receipt lines: {roles}" + (f"; cash is {listed(lines.cash)}." if lines.cash else ".")
+def describe_lines(lines: Lines) -> Note:
+    roles = {role: name for role in _ROLES if (name := getattr(lines, role))}
+    wording = "Rows are receipt lines: " + ", ".join(f"{role} {{{role}:quoted}}" for role in roles)
+    return noted("lines", wording + ("; cash is {cash:listed}." if lines.cash else "."), cash=lines.cash, **roles)
 
 
-def roll_up(frame: pl.DataFrame, layout: Layout, notes: list[str]) -> pl.DataFrame:
-    """A row for each entity and step that has lines. Refunds lower revenue; the other channels describe the sales."""
-    lines, step = layout.lines, layout.step
+def typed_lines(frame: pl.DataFrame, layout: Layout, notes: list[Note]) -> pl.DataFrame:
+    """`entity`, `time`, `amount` (below zero on refunds), `items`, `refunded`, and perhaps `receipt` and `cash`."""
+    lines = layout.lines
     assert lines is not None
     amount, price, quantity = (
         numbers_of(frame[name], layout.shape, notes).cast(pl.Float64).to_numpy() if name else None
@@ -118,25 +126,49 @@ def roll_up(frame: pl.DataFrame, layout: Layout, notes: list[str]) -> pl.DataFra
         amount = np.where((price < 0) | (items < 0), -1, 1) * np.abs(price * items)
     elif quantity is None and price is not None:
         items = np.divide(amount, price, out=items, where=price != 0)
-    refunded = (
-        (amount < 0) | (items < 0) | (_is_among(frame[lines.refund[0]], lines.refund[1:]) if lines.refund else False)
-    )
-    amount = np.where(refunded, -np.abs(amount), amount)
-    sold = ~refunded & ~np.isnan(amount)
+    refunded = (amount < 0) | (items < 0)
+    if lines.refund:
+        refunded |= _is_among(frame[lines.refund[0]], lines.refund[1:])
+    typed = {"amount": np.where(refunded, -np.abs(amount), amount), "items": items, "refunded": refunded}
+    if lines.payment:
+        typed["cash"] = _is_among(frame[lines.payment], lines.cash)
+    columns = [pl.Series(name, values, nan_to_null=True) for name, values in typed.items()]
+    if lines.receipt:
+        numbers, codes = distinct(frame[lines.receipt])
+        columns.append(loose_ids(clean_ids(numbers)).gather(codes).alias("receipt"))
+    return frame.select(entity=ENTITY, time=TIME).with_columns(columns)
 
-    slots = step.slots(to_ticks(frame[TIME]))
-    first, length = int(slots.min()), int(np.ptp(slots)) + 1
-    keys, cells = distinct(pl.Series(combined(frame[ENTITY].to_physical().to_numpy(), slots - first, length)))
+
+def note_lines(lines: pl.DataFrame, notes: list[Note]) -> None:
+    notes.append(noted("rolled up", "Rolled {count:#line} up, by entity and step.", count=lines.height))
+    if len(refunds := lines["amount"].filter(lines["refunded"])):
+        wording = "Netted {count:#refund line}, of {sum:,.2f} in all, against revenue."
+        notes.append(noted("refunds", wording, count=len(refunds), sum=-refunds.sum()))
+    if len(lost := lines.filter(pl.col("amount").is_null())):
+        wording = "Left out {count:#line} with no amount, such as {entity:quoted} at {time}."
+        notes.append(noted("no amount", wording, count=len(lost), entity=lost["entity"][0], time=str(lost["time"][0])))
+
+
+def rolled_up(lines: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+    """Typed lines or single sales as readings. Refunds lower revenue; the other channels describe the sales."""
+    if not layout.lines:
+        return added_up(lines, layout)
+    step, refunded = layout.step, lines["refunded"].to_numpy()
+    amount, items = lines["amount"].to_numpy(), lines["items"].to_numpy()
+    sold = ~refunded & ~np.isnan(amount)
+    slots, (ids, entity) = step.slots(to_ticks(lines["time"])), entity_codes(lines["entity"])
+    first, length = (int(slots.min()), int(np.ptp(slots)) + 1) if len(slots) else (0, 1)
+    keys, cells = distinct(pl.Series(combined(entity, slots - first, length)))
 
     def total(values: np.ndarray, where: np.ndarray) -> np.ndarray:
         # Rounding takes off the noise of adding, so that a sale and its refund leave exactly nothing.
         return ordered_sums(cells[where], values[where], len(keys))[0].round(6)
 
     receipts = np.bincount(cells[sold], minlength=len(keys)).astype(float)
-    if lines.receipt:
-        numbers, receipt = distinct(frame[lines.receipt])
+    if "receipt" in lines:
+        numbers, receipt = distinct(lines["receipt"])
         pairs = pl.Series(combined(cells[sold], receipt[sold], len(numbers))).unique().to_numpy()
-        receipts = np.bincount(pairs // len(numbers), minlength=len(keys)).astype(float)
+        receipts = np.bincount(pairs // max(1, len(numbers)), minlength=len(keys)).astype(float)
     sales, priced = total(amount, sold), sold & ~np.isnan(items)
     with np.errstate(divide="ignore", invalid="ignore"):
         channels = {
@@ -144,28 +176,16 @@ def roll_up(frame: pl.DataFrame, layout: Layout, notes: list[str]) -> pl.DataFra
             "receipts": receipts,
             "mean_price": total(amount, priced) / total(items, priced),
         }
-        if lines.payment:
-            channels["cash_share"] = total(amount, sold & _is_among(frame[lines.payment], lines.cash)) / sales
+        if "cash" in lines:
+            channels["cash_share"] = total(amount, sold & lines["cash"].to_numpy()) / sales
     unread = np.bincount(cells[~np.isnan(amount)], minlength=len(keys)) == 0
-
-    notes.append(f"Rolled {counted(frame.height, 'line')} up to {counted(len(keys), 'reading')}.")
-    if refunded.any():
-        notes.append(
-            f"Netted {counted(int(refunded.sum()), 'refund line')}, of {-np.nansum(amount[refunded]):,.2f} "
-            "in all, against revenue."
-        )
-    if len(lost := np.flatnonzero(np.isnan(amount))):
-        example = f"{quoted(frame[ENTITY][int(lost[0])])} at {frame[TIME][int(lost[0])]}"
-        notes.append(f"Left out {counted(len(lost), 'line')} with no amount, such as {example}.")
-    ids = frame[ENTITY].dtype.categories.cast(frame[ENTITY].dtype)  # type: ignore[attr-defined]
-    times = pl.Series(TIME, step.starts(keys.to_numpy() % length + first))
+    times = pl.Series("time", step.starts(keys.to_numpy() % length + first))
     values = [
         pl.Series(name, np.where(np.isfinite(channels[name]) & ~unread, channels[name], np.nan), nan_to_null=True)
         for name in layout.channels
     ]
-    return pl.DataFrame(
-        [ids.gather(keys // length).alias(ENTITY), times.cast(MOMENT) if step.dated else times, *values]
-    )
+    whose = ids.cast(lines["entity"].dtype).gather(keys // length).alias("entity")
+    return pl.DataFrame([whose, times.cast(MOMENT) if step.dated else times, *values])
 
 
 def _lowered(column: pl.Series) -> pl.Series:

@@ -1,193 +1,137 @@
-"""Rows that share an entity and a time: copies from overlapping exports, corrections, or parts of one reading."""
+"""Rows that share an entity and a time, made one. None is dropped on a guess: what is unclear is refused."""
+
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from oddfleet.data.cells import words
-from oddfleet.data.cells.distinct import any_repeated, distinct, ordered_sums, share
-from oddfleet.data.cells.times import DAY_TICKS, to_ticks
-from oddfleet.data.layout.rows import own_columns
-from oddfleet.data.layout.settled import ENTITY, OFFSET, PART, TIME, Layout
-from oddfleet.data.notes import counted, quoted
-from oddfleet.data.panel.receipts import line_keys
-from oddfleet.errors import InputError
+from oddfleet.data.cells.distinct import any_repeated, distinct, ordered_sums
+from oddfleet.data.layout.sales import unclear_repeats
+from oddfleet.data.layout.settled import OFFSET, PART, Layout
+from oddfleet.data.notes import Note, noted
 
-_PERVASIVE = 0.3
-_DAY, _ROW, _COPIES, _STRETCH = "\x1fday", "\x1frow", "\x1fcopies", "\x1fstretch"
+_KEYS = ["entity", "time"]
+_RECENCY = "\x1frecency"
 
 
-def find_repeats(sample: pl.DataFrame, channels: tuple[str, ...], events: bool) -> str:
-    """`sum` if many times have several different rows, which are then parts of a reading; else `newest`."""
-    keys = [name for name in (ENTITY, TIME, OFFSET) if name in sample]
-    rows = sample.filter(pl.any_horizontal(pl.col(channels).is_not_null())).unique([*keys, *channels])
-    sizes = rows.group_by(keys).len()["len"]
-    if events or not len(sizes):
-        return "sum" if events else "newest"
-    shifts = [name for name in own_columns(rows) if name in words.SHIFT and name not in channels]
-    if rows.height > len(sizes) and any(rows.n_unique([*keys, name]) == rows.height for name in shifts):
-        return "sum"
-    if share(sizes > 1) < _PERVASIVE or (sizes.max() == 2 and _are_versions(rows, keys, channels[0])):
-        return "newest"
-    if PART in rows and share(rows.group_by(*keys, PART).len()["len"] > 1) < _PERVASIVE:
-        if _are_versions(sample, keys, channels[0]):
-            return "newest"
-        raise InputError(
-            "the files have different readings for the same entities and times; give --repeats sum if they are parts "
-            "of one reading, --repeats last if later files correct earlier ones, or add 'file name' to --id"
-        )
-    columns = [name for name in own_columns(rows) if name not in channels and rows[name].n_unique() <= rows.height / 4]
-    for name in sorted(columns, key=lambda name: (rows[name].n_unique(), name)):
-        if rows.n_unique([*keys, name]) >= 0.99 * rows.height:
-            raise InputError(
-                f"an entity has several rows for one time, one for each {quoted(name)}; add them up with "
-                "--repeats sum, "
-                "make each a channel with --channel, or add that column to --id"
-            )
-    if sizes.max() == 2 and share(sizes == 2) > 0.9:
-        raise InputError(
-            "an entity has two different rows for nearly every time; give --repeats sum if they are parts of one "
-            "reading, --repeats last if the later one corrects the earlier, or --channel if a column names them"
-        )
-    return "sum"
+def has_repeats(entities: pl.Series, times: pl.Series) -> bool:
+    moments, when = distinct(times)
+    return any_repeated(entities.to_physical().to_numpy(), when, len(moments))
 
 
-def _are_versions(rows: pl.DataFrame, keys: list[str], channel: str) -> bool:
-    """Do the rows of one time mostly agree, as a figure does with its rounded or restated self?"""
-    value = pl.col(channel).cast(pl.Float64)
-    middle = value.quantile(0.5, "lower")
-    times = rows.group_by(keys).agg(
-        others=value.count().cast(pl.Int64) - 1,
-        near=((value - middle).abs() <= 0.03 * middle.abs()).sum().cast(pl.Int64) - 1,
-        middle=middle,
-    )
-    times = times.filter(pl.col("others") > 0, pl.col("middle") != 0)
-    return int(times["near"].sum()) > 0.6 * int(times["others"].sum())
+def main_total(frame: pl.DataFrame, layout: Layout) -> float | None:
+    """Of typed rows; None unless the main channel's cells add up."""
+    if not layout.additive[0] or layout.cumulative[0]:
+        return None
+    return float(frame["amount" if layout.lines and "amount" in frame else layout.channels[0]].cast(pl.Float64).sum())
 
 
-def has_repeats(frame: pl.DataFrame) -> bool:
-    times, when = distinct(frame[TIME])
-    entities = frame[ENTITY].to_physical().to_numpy()
-    return any_repeated(entities, when, len(times))
-
-
-def without_copies(frame: pl.DataFrame, layout: Layout, notes: list[str]) -> pl.DataFrame:
-    """Drop the events that overlapping exports hold twice, and keep true twins, such as two equal sales."""
-    kept = _without_pasted_copies(_without_earlier_copies(frame, layout) if PART in frame else frame)
-    if kept.height < frame.height:
-        before, after = (rows.group_by(ENTITY, TIME).len() for rows in (frame, kept))
-        lost = before.join(after, on=[ENTITY, TIME]).filter(pl.col("len") > pl.col("len_right"))
-        count = counted(frame.height - kept.height, "row")
-        notes.append(f"Left out {count} that overlapping exports repeat, such as {_example(lost)}.")
-    return kept
-
-
-def _days(times: pl.Series) -> pl.Series:
-    return pl.Series(_DAY, to_ticks(times) // (1 if times.dtype.is_integer() else DAY_TICKS))
-
-
-def _without_earlier_copies(frame: pl.DataFrame, layout: Layout) -> pl.DataFrame:
-    """Two exports of one line may differ in spelling, row number or status, so only what is read is compared.
-
-    Lines may also agree by chance. They are copies only if most do, on the days that an entity's files share.
-    """
-    places = frame.select(ENTITY, TIME, PART).with_columns(_days(frame[TIME])).with_row_index(_ROW)
-    places = places.filter(pl.col(PART).n_unique().over(ENTITY, _DAY) > 1)
-    if places.is_empty():
-        return frame
-    shared = frame[places[_ROW]]
-    keys = [*line_keys(shared, layout), *shared.select(name for name in (ENTITY, TIME, OFFSET) if name in shared)]
-    names = [str(number) for number in range(len(keys))]
-    places = places.with_columns(key.alias(name) for key, name in zip(keys, names, strict=True))
-    places = places.with_columns(twin=pl.int_range(pl.len()).over(*names, PART), size=pl.len().over(ENTITY, _DAY, PART))
-    places = places.with_columns(
-        copy=pl.col(PART) < pl.col(PART).max().over(*names, "twin"),
-        fullest=pl.col("size").max().over(ENTITY, _DAY) / pl.len().over(ENTITY, _DAY),
-    )
-    mostly = pl.col("copy").sum().over(ENTITY) >= 0.8 * (1 - pl.col("fullest")).sum().over(ENTITY)
-    return frame.filter(~pl.int_range(pl.len()).is_in(places.filter("copy", mostly)[_ROW].cast(pl.Int64).implode()))
-
-
-def _without_pasted_copies(frame: pl.DataFrame) -> pl.DataFrame:
-    """Pasted into one file, an overlap shows as days, or long stretches of time, in which every row comes twice."""
-    content = [name for name in frame.columns if name != PART]
-    if not frame.select(content).is_duplicated().any():
-        return frame
-    kept = frame.with_columns(pl.lit(0).alias(PART)) if PART not in frame else frame
-    kept = kept.group_by(*content, PART).len(_COPIES).group_by(content).agg(pl.max(_COPIES)).sort(TIME)
-    copies = pl.col(_COPIES)
-    kept = kept.with_columns(_days(kept[TIME]), (copies.min().over(TIME) > 1).rle_id().alias(_STRETCH))
-    whole_day = ((copies > 1).mean().over(_DAY) >= 0.9) & (pl.len().over(_DAY) >= 3)
-    times = pl.max_horizontal(
-        pl.when(whole_day | (pl.len().over(_DAY, ENTITY) >= 5)).then(copies.min().over(_DAY, ENTITY)).otherwise(1),
-        pl.when(pl.len().over(_STRETCH) >= 20).then(copies.min().over(_STRETCH)),
-    )
-    kept = kept.with_columns((copies + times - 1) // times)
-    return kept[np.repeat(np.arange(kept.height), kept[_COPIES].to_numpy())].select(content)
-
-
-def settle_repeats(frame: pl.DataFrame, layout: Layout, notes: list[str]) -> pl.DataFrame:
+def settle_repeats(frame: pl.DataFrame, layout: Layout, notes: list[Note]) -> pl.DataFrame:
     """One row for each entity and time. `frame` has the keys and the typed channels."""
-    keys = [name for name in (ENTITY, TIME, OFFSET) if name in frame]
-    repeated = frame.select(keys).is_duplicated()
-    rows, settled = frame.filter(repeated), frame.clear()
-    if rows.height:
-        settled = _settled(rows, keys, layout, notes)
-    frame = pl.concat(
-        [frame.filter(~repeated).drop(PART, strict=False), settled.drop(PART, strict=False)], how="diagonal_relaxed"
-    )
-    # When clocks go back, two hours share a name. They add up in a day's total, but one slot holds their mean.
-    if OFFSET in frame and ((layout.step.seconds or 0) <= 3600 or any(layout.cumulative)):
-        folded = frame.select(ENTITY, TIME).is_duplicated()
-        if folded.any():
-            rows = frame.filter(folded)
-            notes.append(
-                f"Averaged {counted(rows.height, 'row')} in pairs where clocks went back, such as {_example(rows)}."
-            )
-            means = _aggregated(rows, [ENTITY, TIME], dict.fromkeys(layout.channels, False))
-            frame = pl.concat([frame.filter(~folded), means], how="diagonal_relaxed")
-    return frame
-
-
-def _settled(rows: pl.DataFrame, keys: list[str], layout: Layout, notes: list[str]) -> pl.DataFrame:
-    channels, how = list(layout.channels), layout.repeats
-    if how in ("sum", "mean"):
-        adds = {
-            name: how == "sum" and additive and not cumulative
-            for name, additive, cumulative in zip(channels, layout.additive, layout.cumulative, strict=True)
-        }
-        done = "Added up" if how == "sum" else "Averaged"
-        notes.append(
-            f"{done} {counted(rows.height, 'row')} that share an entity and a time, such as "
-            f"{_example(rows)}; see --repeats."
-        )
-        return _aggregated(rows, keys, adds)
+    if PART in frame:  # The later export is the one that reaches further, whatever the files are called.
+        frame = frame.with_columns(pl.col("time").max().over("entity", PART).alias(_RECENCY))
+    repeated = frame.select(_KEYS).is_duplicated()
     # A row with no reading, as wide files leave for each other's dates, never replaces one.
-    filled = rows.filter(pl.any_horizontal(pl.col(channels).is_not_null()))
-    different = filled.unique([*keys, *channels])
-    if copies := filled.height - different.height:
-        example = _example(filled.filter(filled.select(*keys, *channels).is_duplicated()))
-        notes.append(f"Counted {counted(copies, 'repeated row')} once, such as {example}.")
-    if len(rivals := different.filter(different.select(keys).is_duplicated())):
-        which = how if how != "newest" else "later file's, or else the larger" if PART in rows else "larger"
-        count = counted(rivals.n_unique(keys), "time")
-        notes.append(f"Rows disagree at {count}, such as {_example(rivals)}: kept the {which}; see --repeats.")
-    if how == "newest":
-        rows = rows.sort(*([PART] if PART in rows else []), *channels)
-    kept = pl.col(channels).drop_nulls()
-    return rows.group_by(keys).agg(kept.first() if how == "first" else kept.last())
+    rows = frame.filter(repeated, pl.any_horizontal(pl.col(layout.channels).is_not_null()))
+    if layout.repeats not in ("sum", "mean"):
+        rows = _without_replaced(rows, layout, notes)
+    if len(parts := rows.filter(rows.select(_KEYS).is_duplicated())):
+        wording = (
+            ("Averaged" if layout.repeats == "mean" else "Added up")
+            + " {count:#row} that share an entity and a time, such as {entity:quoted} at {time}"
+            + ("; see --repeats." if layout.repeats in ("sum", "mean") else ", when clocks went back.")
+        )
+        note = noted("added up", wording, count=parts.height, **_example(parts))
+        notes.append(_with_loss(note, parts, added_up(parts, layout), layout))
+    empty = frame.filter(repeated).select(_KEYS).unique().join(rows, on=_KEYS, how="anti")
+    alone = frame.filter(~repeated).select(*_KEYS, *layout.channels)
+    return pl.concat([alone, added_up(rows, layout), empty], how="diagonal_relaxed")
 
 
-def _aggregated(rows: pl.DataFrame, keys: list[str], adds: dict[str, bool]) -> pl.DataFrame:
-    rows = rows.sort(keys)
-    groups = rows.select(pl.struct(keys).rle_id()).to_series().to_numpy()
-    result = rows.select(keys).filter(np.r_[True, groups[1:] != groups[:-1]])
-    for name, additive in adds.items():
-        sums, counts = ordered_sums(groups, rows[name].cast(pl.Float64).to_numpy(), result.height)
-        values = np.where(counts > 0, sums / (1 if additive else np.maximum(counts, 1)), np.nan)
-        result = result.with_columns(pl.Series(name, values, nan_to_null=True))
+def added_up(rows: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+    """A row for each entity and time, with each channel's sum or mean, and a dial's highest reading."""
+    rows = rows.sort(_KEYS)
+    groups = rows.select(pl.struct(_KEYS).rle_id()).to_series().to_numpy()
+    result = rows.group_by(_KEYS, maintain_order=True).agg(pl.col(layout.channels).max())
+    for name, additive, dial in zip(layout.channels, layout.additive, layout.cumulative, strict=True):
+        if not dial:
+            sums, counts = ordered_sums(groups, rows[name].cast(pl.Float64).to_numpy(), result.height)
+            values = sums if additive and layout.repeats != "mean" else sums / np.maximum(counts, 1)
+            result = result.with_columns(pl.Series(name, np.where(counts > 0, values, np.nan), nan_to_null=True))
     return result
 
 
-def _example(rows: pl.DataFrame) -> str:
-    entity, time = rows.select(ENTITY, TIME).bottom_k(1, by=[ENTITY, TIME]).row(0)
-    return f"{quoted(entity)} at {time}"
+def _without_replaced(rows: pl.DataFrame, layout: Layout, notes: list[Note]) -> pl.DataFrame:
+    """Only the two hours that share a name when clocks go back keep a row each."""
+    channels, keys = list(layout.channels), [*_KEYS, *([OFFSET] if OFFSET in rows else [])]
+    folded = _in_folded_hour(rows, layout)
+    pairs, rows = rows.filter(folded), rows.filter(~folded)
+    if layout.repeats == "newest":
+        rows = rows.sort(*([_RECENCY, PART] if PART in rows else []), *channels)
+    different = rows.unique(
+        [*keys, *channels], keep="first" if layout.repeats == "first" else "last", maintain_order=True
+    )
+    if count := rows.height - different.height:
+        copies = rows.filter(rows.select(*keys, *channels).is_duplicated())
+        wording = "Counted {count:#repeated row} once, such as {entity:quoted} at {time}."
+        notes.append(_with_loss(noted("copies", wording, count=count, **_example(copies)), rows, different, layout))
+    folded = _in_folded_hour(different, layout)
+    pairs, different = pl.concat([pairs, different.filter(folded)]), different.filter(~folded)
+    values = pl.col(channels).drop_nulls()
+    kept = different.group_by(keys).agg(values.first() if layout.repeats == "first" else values.last())
+    if len(rivals := different.filter(pl.any_horizontal(values.n_unique().over(keys) > 1))):
+        if layout.repeats == "newest":
+            _check_corrections(rows, rivals, keys, layout)
+        which = layout.repeats if layout.repeats != "newest" else "later file's" if PART in rows else "larger"
+        wording = "Rows disagree at {count:#time}, such as {entity:quoted} at {time}: kept the {which}; see --repeats."
+        note = noted("replaced", wording, count=rivals.n_unique(keys), which=which, **_example(rivals))
+        notes.append(_with_loss(note, different, kept, layout))
+    return pl.concat([frame.select(*_KEYS, *channels) for frame in (kept, pairs)])
+
+
+def _check_corrections(rows: pl.DataFrame, rivals: pl.DataFrame, keys: list[str], layout: Layout) -> None:
+    """A later file corrects an earlier one only if the two are plainly exports of the same readings."""
+    kinds = zip(layout.channels, layout.additive, layout.cumulative, strict=True)
+    if not (amounts := [name for name, additive, dial in kinds if additive and not dial]):
+        return
+
+    def differ(*among: str) -> pl.Expr:
+        return pl.any_horizontal(pl.col(amounts).drop_nulls().n_unique().over(*keys, *among) > 1)
+
+    rivals = rivals.filter(differ())
+    in_files = PART in rows and rows.filter(differ(PART)).is_empty()
+    if in_files:
+        value = pl.col(amounts[0]).cast(pl.Float64)
+        times = rows.group_by(keys).agg(low=value.min(), high=value.max()).filter(pl.col("high") != 0)
+        agree = (times["high"] - times["low"] <= 0.03 * times["high"].abs()).to_numpy()
+        if agree.sum() >= max(3, len(agree) / 2):
+            return
+    if rivals.height:
+        raise unclear_repeats(rivals.select(_KEYS), layout.shape, in_files)
+
+
+def _in_folded_hour(rows: pl.DataFrame, layout: Layout) -> pl.Series:
+    """Without offsets, that hour shows as the only one that comes twice, early on a Sunday when clocks change."""
+    if OFFSET in rows or rows["time"].dtype != pl.Datetime:
+        return pl.repeat(False, rows.height, eager=True)
+    time, day = pl.col("time"), pl.col("time").dt.date()
+    autumn = pl.when(time.dt.month().is_in([3, 10])).then(time.dt.day() >= 25)
+    autumn = autumn.otherwise(time.dt.month().is_in([4, 11]) & (time.dt.day() <= 7))
+    twice = pl.len().over(*_KEYS, *([PART] if PART in rows else [])) == 2
+    doubled = pl.when(twice).then(time)
+    alone = (doubled.max() - doubled.min()).over("entity", day) < pl.duration(hours=1)
+    return (
+        rows.select(autumn & (time.dt.weekday() == 7) & (time.dt.hour() < 4) & twice & alone)
+        .to_series()
+        .fill_null(False)
+    )
+
+
+def _with_loss(note: Note, before: pl.DataFrame, after: pl.DataFrame, layout: Layout) -> Note:
+    had, has = main_total(before, layout), main_total(after, layout)
+    return note if had is None or has is None else replace(note, lost=round(had - has, 4))
+
+
+def _example(rows: pl.DataFrame) -> dict[str, str]:
+    entity, time = rows.select(_KEYS).bottom_k(1, by=_KEYS).row(0)
+    return {"entity": entity, "time": str(time)}

@@ -1,14 +1,17 @@
 """Which stretch of time a panel covers."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from oddfleet.data.cells.times import to_ticks
 from oddfleet.data.files import limits
-from oddfleet.data.layout.settled import TIME, Layout
+from oddfleet.data.layout.settled import Layout
 from oddfleet.data.layout.steps import Step
-from oddfleet.data.notes import counted, listed
+from oddfleet.data.notes import Note, listed, noted
 from oddfleet.data.panel.calendar import DAY, Calendar
+from oddfleet.data.panel.repeats import main_total
 from oddfleet.errors import InputError
 
 
@@ -44,23 +47,31 @@ def first_slot(calendar: Calendar, step: Step) -> int:
     return int(step.slots(tick - step.lead)[0])
 
 
-def without_partial_ends(frame: pl.DataFrame, layout: Layout, notes: list[str]) -> pl.DataFrame:
-    """Drop the first and last step if the export covers only part of them: their totals would look like a drop.
+def whole_calendar(times: pl.Series, counts: np.ndarray, layout: Layout) -> Calendar:
+    """As `find_calendar`, and less the first and last step if they are partial."""
+    kept = np.ones(len(times), bool)
+    for own, _ in partial_ends(times, counts, layout):
+        kept &= ~own
+    return find_calendar(times.filter(kept), counts[kept], layout)
 
-    A step is partial if over a tenth of the rows in other steps come at a time within theirs that it lacks.
+
+def partial_ends(times: pl.Series, rows: np.ndarray, layout: Layout) -> list[tuple[np.ndarray, Note]]:
+    """Which of these sorted, distinct times are in a first or last step that the export covers only in part.
+
+    Its totals would look like a drop. A step is partial if over a tenth of the `rows` in other steps come at a time
+    within theirs that it lacks. Dials and bills show for themselves which steps they cover.
     """
-    step = layout.step
-    if step == layout.reading_step or not any(layout.additive):
-        return frame
-    counts = frame[TIME].value_counts(name="rows").sort(TIME)
-    ticks, rows = to_ticks(counts[TIME]), counts["rows"].to_numpy()
+    step, found = layout.step, []
+    if not may_end_partway(layout):
+        return []
+    ticks = to_ticks(times)
     slots = step.slots(ticks)
     starts = step.starts(slots)
     within = (ticks + step.lead - starts) / (step.starts(slots + 1) - starts)
     slack = 0 if step.width else 1.5 * DAY / (step.seconds or DAY)  # Months differ in length.
     inner = (slots > slots[0]) & (slots < slots[-1])
     if len(np.unique(slots[inner])) < 2:
-        return frame
+        return []
     for end, lacking, which in ((0, within < within[0] - slack, "first"), (-1, within > within[-1] + slack, "last")):
         own = slots == slots[end]
         alike = inner & (slots % 7 == slots[end] % 7)  # Shops keep other hours on some weekdays.
@@ -68,12 +79,35 @@ def without_partial_ends(frame: pl.DataFrame, layout: Layout, notes: list[str]) 
         share = rows[others & lacking].sum() / rows[others].sum()
         by_chance = layout.reading_step is None and (1 - share) ** own.sum() > 0.01
         if share > 0.1 and not by_chance:
-            notes.append(
-                f"Left out {counted(int(rows[own].sum()), 'row')} of the {which} step, {step.labels(slots[[end]])[0]}: "
-                f"it is incomplete, as the data {'ends' if end else 'starts'} at {counts[TIME][end]}."
+            note = noted(
+                "partial step",
+                "Left out {count:#row} of the {column} step, {step}: it is incomplete, as the data {ends} at {time}.",
+                count=int(rows[own].sum()),
+                column=which,
+                step=str(step.labels(slots[[end]])[0]),
+                ends="ends" if end else "starts",
+                time=str(times[end]),
             )
-            frame = frame.filter(~pl.col(TIME).is_in(counts[TIME].filter(own).implode()))
-    return frame
+            found.append((own, note))
+    return found
+
+
+def may_end_partway(layout: Layout) -> bool:
+    amounts = any(additive and not dial for additive, dial in zip(layout.additive, layout.cumulative, strict=True))
+    return amounts and layout.step != layout.reading_step and not layout.billed
+
+
+def without_partial_ends(frame: pl.DataFrame, layout: Layout, notes: list[Note]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Typed rows: those of whole steps, and the others."""
+    ends = [frame.clear()]
+    if may_end_partway(layout) and frame.height:
+        counts = frame["time"].value_counts(name="rows").sort("time")
+        for own, note in partial_ends(counts["time"], counts["rows"].to_numpy(), layout):
+            partial = pl.col("time").is_in(counts["time"].filter(own).implode())
+            ends.append(frame.filter(partial))
+            notes.append(replace(note, lost=main_total(ends[-1], layout)))
+            frame = frame.filter(~partial)
+    return frame, pl.concat(ends)
 
 
 def _calendar(layout: Layout, first: int, last: int) -> Calendar:
