@@ -61,7 +61,7 @@ def test_known_shops_are_marked_and_new_leads_say_what_they_share():
     assert dict(run.ranking["known"].value_counts().rows()) == {"confirmed": 10, "cleared": 3, None: SHOPS - 13}
     leads = run.ranking.filter(pl.col("known").is_null(), pl.col("entity") < name(CASES)).head(8)
     assert leads["reason"].str.contains("like the confirmed cases in the .* of revenue").sum() >= 6
-    assert "of the say in the ranking" in run.notes[-1]
+    assert "of the weight in the ranking" in str(run.notes[-1])
 
 
 @pytest.mark.parametrize("method", ["default", "published"])

@@ -10,7 +10,7 @@ import polars as pl
 
 from oddfleet.api.scan import scan
 from oddfleet.data.files.writing import FORMATS, write_frame, write_text
-from oddfleet.data.notes import counted, listed
+from oddfleet.data.notes import counted, listed, worded
 from oddfleet.errors import InputError
 from oddfleet.evaluation.planting import detection_limits
 from oddfleet.fleet.rehearsal.library import SCHEMES
@@ -125,7 +125,7 @@ def evaluate(
         trial = trial_of(run, folds, repeats, k, UNKNOWNS[unknowns])
         settings = Published(classifier or "forest", selection={} if keep is None else {"keep": keep}, seed=seed)
         found = examine(run, trial, method, settings, wanted, rounds, progress)
-        result = EvaluationResult(found.tables, found.curves, found.notes, without_verdict_notes(run.notes))
+        result = EvaluationResult(found.tables, found.curves, found.notes, worded(without_verdict_notes(run.notes)))
     result = replace(result, source=_source(run))
     if out is not None:
         progress("Writing")

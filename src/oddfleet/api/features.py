@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from oddfleet.data.files.writing import write_frame
+from oddfleet.data.notes import worded
 from oddfleet.data.options import ReadOptions
 from oddfleet.data.readings import read_panel
 from oddfleet.features.custom import CustomFeature, catalogue_with
@@ -44,4 +45,4 @@ def extract_features(data: Any, *, features: Sequence[CustomFeature] = (), **rea
     table.insert_column(0, pl.Series("entity", panel.entities.tolist(), pl.String))
     descriptions *= len(names) // len(descriptions)
     catalogue = pl.DataFrame({"feature": names, "hypothesis": hypotheses, "description": descriptions})
-    return FleetFeatures(table, catalogue, panel.notes)
+    return FleetFeatures(table, catalogue, worded(panel.notes))

@@ -25,7 +25,7 @@ class FileOptions:
 
     query: str | None = _option(_FILES, "The SQL that selects the rows, where the input is a database URL.")
     sheet: str | int | None = _option(_FILES, "The workbook's sheet: its name, its number from 1, or 'all'.")
-    encoding: str | None = _option(_FILES, "The text encoding, such as utf-8, cp1251 or gbk.")
+    encoding: str | None = _option(_FILES, "The encoding of text that is not Unicode, such as cp1250 or gbk.")
     separator: str | None = _option(_FILES, "The character between cells, or 'tab'.")
     header: int | str | None = _option(_FILES, "The row that names the columns, from 1; 0 if none does.")
     decimal: str | None = _option(_FILES, "The decimal mark: '.' or ','.", (".", ","))
@@ -47,7 +47,9 @@ class FileOptions:
 
     def for_side_files(self) -> "FileOptions":
         """What also holds for the labels, sites and events that come with a file: not its sheet or separator."""
-        return FileOptions(decimal=self.decimal, date_order=self.date_order, timezone=self.timezone)
+        return FileOptions(
+            encoding=self.encoding, decimal=self.decimal, date_order=self.date_order, timezone=self.timezone
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,15 +15,15 @@ from oddfleet.data.cells.distinct import blocks, distinct
 from oddfleet.data.cells.times import to_ticks
 from oddfleet.data.files import limits
 from oddfleet.data.files.table import Table, read_cells
-from oddfleet.data.known.exempt import exempt_mask, read_events
-from oddfleet.data.known.sites import Known, join_attributes, own_attributes, read_sites
+from oddfleet.data.known.exempt import exempt_mask
+from oddfleet.data.known.sites import Known, join_attributes, own_attributes, read_known
 from oddfleet.data.layout.ids import entity_codes
 from oddfleet.data.layout.registers import with_block_titles
-from oddfleet.data.layout.rows import KeyedRows, own_columns, to_rows
-from oddfleet.data.layout.settled import ENTITY, FILE_NAME, OFFSET, PART, SINCE, Layout, Shape
+from oddfleet.data.layout.rows import KeyedRows, to_rows
+from oddfleet.data.layout.settled import ENTITY, FILE_NAME, OFFSET, PART, SINCE, Layout
 from oddfleet.data.layout.settling import describe, settle_layout
 from oddfleet.data.layout.shape import find_shape
-from oddfleet.data.notes import Note, listed, naming, noted, quoted
+from oddfleet.data.notes import Note, listed, naming, noted
 from oddfleet.data.options import ReadOptions
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
@@ -31,7 +31,7 @@ from oddfleet.data.panel.filling import Places, fill
 from oddfleet.data.panel.receipts import line_columns, rolled_up
 from oddfleet.data.panel.repeats import added_up, has_repeats, main_total, settle_repeats
 from oddfleet.data.panel.span import calendar_between, find_calendar, first_slot, without_partial_ends
-from oddfleet.data.panel.totals import without_totals
+from oddfleet.data.panel.totals import totals_among
 from oddfleet.data.panel.typed import typed_rows
 from oddfleet.errors import InputError
 
@@ -72,6 +72,8 @@ def read_panel(data: Any, options: ReadOptions | None = None) -> Panel:
 def read_readings(data: Any, options: ReadOptions | None = None, layout: Layout | None = None) -> Readings:
     """Read a fleet's readings. With a `layout`, read them as earlier ones were; `options` then only opens the files."""
     options = options or ReadOptions()
+    if layout is not None:
+        options = replace(options, encoding=options.encoding or layout.encoding)
     table = with_block_titles(read_cells(data, options))
     with naming(table.name):
         if layout is None:
@@ -82,9 +84,12 @@ def read_readings(data: Any, options: ReadOptions | None = None, layout: Layout 
         else:
             rows, found = to_rows(_spelled_as(table, layout), layout.shape), []
             rows = _without_totals(rows, totals := (*layout.totals, *totals_among(rows, layout.shape)))
-        layout = replace(layout, totals=tuple(sorted(set(totals))))
+        layout = replace(layout, totals=tuple(sorted(set(totals))), encoding=table.encoding or layout.encoding)
         readings = _to_readings(rows, layout, table, [describe(layout), *table.notes, *rows.notes, *found])
-    return _with_known(readings, options)
+        layout = replace(layout, group=options.group or layout.group)
+    ids = rows.frame[ENTITY].dtype.categories  # type: ignore[attr-defined]
+    known, notes = read_known(options, ids.filter(~ids.is_in(layout.totals)), layout, readings.attributes.columns[1:])
+    return replace(readings, layout=layout, known=known, notes=(*readings.notes, *notes))
 
 
 def to_panel(readings: Readings, calendar: Calendar | None = None) -> Panel:
@@ -179,12 +184,6 @@ def _spelled_as(table: Table, layout: Layout) -> Table:
     return replace(table, frame=frame)
 
 
-def totals_among(rows: KeyedRows, shape: Shape) -> tuple[str, ...]:
-    if (kept := without_totals(rows, shape)) is rows:
-        return ()
-    return tuple(set(rows.frame[ENTITY].unique()) - set(kept.frame[ENTITY].unique()))
-
-
 def _without_totals(rows: KeyedRows, totals: tuple[str, ...]) -> KeyedRows:
     if not (found := sorted(set(totals) & set(rows.frame[ENTITY].dtype.categories if totals else ()))):  # type: ignore[attr-defined]
         return rows
@@ -226,26 +225,3 @@ def _with_starts(bills: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
     """A bill runs from the row before it, so an empty row marks where each starts."""
     starts = rows.select(entity=ENTITY, time=pl.col(SINCE).cast(bills["time"].dtype)).drop_nulls().unique()
     return pl.concat([bills, starts.join(bills, on=["entity", "time"], how="anti")], how="diagonal")
-
-
-def _with_known(readings: Readings, options: ReadOptions) -> Readings:
-    layout, notes, sites, events = readings.layout, list(readings.notes), None, None
-    ids = readings.frame["entity"].dtype.categories  # type: ignore[attr-defined]
-    if options.sites is not None:
-        sites, own = read_sites(options.sites, ids, layout, options.for_side_files())
-        notes += own
-    if options.exempt is not None:
-        events, own = read_events(options.exempt, ids, layout, options.for_side_files())
-        notes += own
-    if options.group:
-        with naming(readings.name):
-            columns = [*readings.attributes.columns[1:], *(own_columns(sites) if sites is not None else [])]
-            if not columns:
-                raise InputError(
-                    f"no column {quoted(options.group)} for --group; add it, or give a table that has it with --sites"
-                )
-            columns = [options.group] if options.group in columns else list(dict.fromkeys(columns))
-            spelling = {words.find_column(columns, options.group, "--group"): options.group}
-        sites = None if sites is None else sites.rename(spelling, strict=False)
-        layout = replace(layout, group=options.group)
-    return replace(readings, layout=layout, known=Known(sites, events), notes=tuple(notes))

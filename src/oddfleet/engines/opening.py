@@ -69,7 +69,7 @@ def _held(data: Any, options: ReadOptions, settled: Settled) -> HeldFleet:
     readings = read_readings(data, options, settled.layout)
     readings = replace(readings, known=filled_in(readings.known, settled.known))
     panel = to_panel(readings)
-    if keeps_rows(readings.layout) and any("it is incomplete" in note for note in readings.notes) and _rereadable(data):
+    if keeps_rows(readings.layout) and readings.ends is not None and _rereadable(data):
         # An update will bring the rest of the step that was left out.
         readings = replace(readings, frame=read_readings(data, options, at_own_step(readings.layout)).frame)
     return HeldFleet(panel, readings)

@@ -150,7 +150,7 @@ class SparkFleet:
             results.unpersist()
         if lost := int(self.survey.ids[COUNT].filter(self.survey.entities.is_null()).sum()):
             self.notes = (*self.notes, f"Left out {lost:,} rows with no id.")
-        self.notes = (*self.notes, *merged_notes(sorted(notes)))
+        self.notes = (*self.notes, *merged_notes(sorted(notes, key=str)))
 
     def with_leading_readings(self, run: Run) -> Run:
         """The run, cut loose from Spark: it keeps the readings of the sample and of the first entities alone."""

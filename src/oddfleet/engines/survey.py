@@ -101,7 +101,9 @@ def survey(table: LargeTable, options: ReadOptions, settled: Settled) -> Survey:
     except InputError as error:
         raise InputError(f"{table.name}: {str(error).removeprefix('the table: ')}") from error
     layout, notes = replace(readings.layout, group=options.group or readings.layout.group), [readings.notes[0]]
-    notes += [note for note in readings.notes[1:] if not re.match(r"[^'\d]*\d", note)]  # Counts are the sample's.
+    notes += [
+        note for note in readings.notes[1:] if "count" not in getattr(note, "facts", ())
+    ]  # Counts are the sample's.
     known = filled_in(read_known(options, everyone, layout, notes), settled.known)
     with naming(table.name):
         calendar = _calendar(table, layout) or to_panel(readings).calendar
@@ -124,7 +126,7 @@ def read_known(options: ReadOptions, everyone: pl.Series, layout: Layout, notes:
 
 def merged_notes(parts: Sequence[Sequence[str]]) -> tuple[str, ...]:
     """One note of each kind from the partitions. Its counts are one partition's, so it says how many had it."""
-    kinds = [{re.sub(r"[\d,]+ \w+|such as.*", "", note): note for note in notes} for notes in parts]
+    kinds = [{re.sub(r"[\d,]+ \w+|such as.*", "", str(note)): str(note) for note in notes} for notes in parts]
     counts, first = (
         Counter(kind for own in kinds for kind in own),
         {k: n for own in kinds[::-1] for k, n in own.items()},

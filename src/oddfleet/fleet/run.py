@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from oddfleet.data.notes import Note
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.fleet.baseline.peers import Course
@@ -38,7 +39,7 @@ class Run:
     """The least score that is flagged."""
     settings: Mapping[str, Any]
     """The options that reproduce the run, as JSON values. `fdr`, `top`, `sort` and `seed` are always there."""
-    notes: tuple[str, ...]
+    notes: tuple[Note | str, ...]
     readings_of: Callable[[Sequence[str]], Panel] = field(repr=False)
     """The panel of these entities, sorted by id, on the run's calendar."""
     labels: Mapping[str, int] = field(default_factory=dict)

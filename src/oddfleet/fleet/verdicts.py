@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from oddfleet.data.notes import Note, noted
 from oddfleet.errors import InputError
 from oddfleet.fleet.reasons.likeness import likeness_reasons, published_reasons
 from oddfleet.fleet.run import Run
@@ -16,7 +17,7 @@ from oddfleet.learning.classifiers import check_classifier
 from oddfleet.learning.verdicts import Taught, learn_verdicts
 
 METHODS = ("default", "published")
-_NOTE = "Verdicts: "
+_KIND = "verdicts"
 
 
 def check_method(method: str, classifier: str | None = None) -> None:
@@ -43,15 +44,19 @@ def with_verdicts(run: Run, labels: Mapping[str, int], method: str = "default", 
     if not (teaching := _teaching(run, pooled)):
         return _settled(run, run.scores, run.cut, _left_out(len(given))) if given else run
     run = with_taught(run, _learn(run, pooled, pool_keys(run)))
-    return replace(run, notes=(*run.notes, *(_NOTE + note for note in _left_out(len(given) - teaching))))
+    return replace(run, notes=(*run.notes, *_left_out(len(given) - teaching)))
 
 
 def with_taught(run: Run, taught: Taught) -> Run:
     """Apply what verdicts taught, perhaps on other entities. The run's own `labels` stay marked."""
     run = replace(_untaught(run), labels=run.labels)
-    note = f"likeness to the confirmed cases has {taught.say:.0%} of the say in the ranking."
+    note = noted(
+        _KIND,
+        "Verdicts: likeness to the confirmed cases has {weight:.0%} of the weight in the ranking.",
+        weight=taught.say,
+    )
     if not len(taught.likeness.confirmed):
-        note = "none confirms a case, so they only lower the entities that resemble a cleared lead."
+        note = noted(_KIND, "Verdicts: none confirms a case, so they only lower the entities like a cleared lead.")
     run = replace(_settled(run, *_rescored(run, taught), [note]), taught=taught)
     return replace(run, reasons=likeness_reasons(run, taught))
 
@@ -62,8 +67,8 @@ def scores_from(run: Run, labels: np.ndarray, keys: np.ndarray) -> tuple[np.ndar
     return _rescored(run, _learn(run, labels, keys)) if _teaching(run, labels) else (run.scores, run.cut)
 
 
-def without_verdict_notes(notes: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(note for note in notes if not note.startswith(_NOTE))
+def without_verdict_notes(notes: tuple[Note | str, ...]) -> tuple[Note | str, ...]:
+    return tuple(note for note in notes if isinstance(note, str) or note.kind != _KIND)
 
 
 def pool_keys(run: Run) -> np.ndarray:
@@ -117,17 +122,19 @@ def _rescored(run: Run, taught: Taught) -> tuple[np.ndarray, float]:
     return scores, tail.cut(scores, run.settings["fdr"]) if (tail := _tail(run)) else run.cut
 
 
-def _settled(run: Run, scores: np.ndarray, cut: float, notes: list[str]) -> Run:
+def _settled(run: Run, scores: np.ndarray, cut: float, notes: list[Note]) -> Run:
     """A cleared entity scores as an ordinary one at most, so that it takes no place among the leads."""
     if (cleared := _by_row(run, run.labels) == 0).any() and (known := scores[scores == scores]).size:
         ordinary = min(float(np.quantile(known, 1 - TAIL_SHARE)), np.nextafter(cut, -np.inf))
         scores = np.where(cleared, np.minimum(scores, ordinary), scores)
-    return replace(run, scores=scores, cut=cut, blind_cut=run.cut, notes=(*run.notes, *(_NOTE + n for n in notes)))
+    return replace(run, scores=scores, cut=cut, blind_cut=run.cut, notes=(*run.notes, *notes))
 
 
-def _left_out(count: int) -> list[str]:
-    note = f"{count:,} marked, but not learnt from: no period of the kind asked about, or no stored features."
-    return [note] if count else []
+def _left_out(count: int) -> list[Note]:
+    wording = (
+        "Verdicts: {count:,} marked, but not learnt from: no period of the kind asked about, or no stored features."
+    )
+    return [noted(_KIND, wording, count=count)] if count else []
 
 
 def _with_published(run: Run, labels: np.ndarray, classifier: str) -> Run:
@@ -139,8 +146,10 @@ def _with_published(run: Run, labels: np.ndarray, classifier: str) -> Run:
     model = fit_published(features, labels[scored], pool_keys(run)[scored], settings)
     scores = np.where(np.isnan(run.scores), np.nan, 0.0)
     scores[run.pool[scored]] = model.scores(features)
-    notes = [f"scores come from the published method, with the {classifier} classifier. {' '.join(model.notes)}"]
+    wording = "Verdicts: scores come from the published method, with the {classifier} classifier. {steps}"
+    notes = [noted(_KIND, wording, classifier=classifier, steps=" ".join(model.notes))]
     if outside := len(run.blind) - len(run.pool):
-        notes.append(f"{outside:,} entities that the default ranks low have no stored features, and score 0.")
+        wording = "Verdicts: {count:#entity} that the default ranks low have no stored features, and score 0."
+        notes.append(noted(_KIND, wording, count=outside))
     run = _settled(run, scores, float(np.nextafter(0.5, 1)), notes)
     return replace(run, reasons=published_reasons(run, columns[model.selected]))

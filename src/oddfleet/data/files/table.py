@@ -23,7 +23,7 @@ from oddfleet.data.files.sources import Source, find_sources
 from oddfleet.data.files.stacking import aligned, notes_of_files
 from oddfleet.data.files.workbook import read_workbook
 from oddfleet.data.layout.timecolumns import find_time_column, find_time_columns, times_of
-from oddfleet.data.notes import naming, worded
+from oddfleet.data.notes import Note, naming, worded
 from oddfleet.data.options import FileOptions
 from oddfleet.errors import InputError
 
@@ -48,8 +48,8 @@ _NO_TABLE = re.compile(rb"%PDF|\x1f\x8b|\x89PNG|\xff\xd8\xff|(?i:\s*<(?:\?xml|!d
 class Table:
     frame: pl.DataFrame
     """Rows in input order."""
-    notes: tuple[str, ...]
-    """What was skipped or retyped: a sentence each, for the run's summary."""
+    notes: tuple[Note, ...]
+    """What was skipped or retyped, for the run's summary."""
     name: str
     """What messages call the input."""
     parts: tuple[tuple[str, int], ...] = ()
@@ -87,7 +87,7 @@ def read_table(data: Any, options: FileOptions | None = None) -> Table:
     table = read_cells(data, options)
     with naming(table.name):
         frame, notes = typed_columns(table.frame, options, table.separator, table.written)
-    return replace(table, frame=frame, notes=(*table.notes, *notes))
+    return replace(table, frame=frame, notes=worded((*table.notes, *notes)))  # type: ignore[arg-type]
 
 
 def read_cells(data: Any, options: FileOptions | None = None, *, allow_empty: bool = False) -> Table:
@@ -128,7 +128,7 @@ def stacked(parts: Sequence[Part], name: str) -> Table:
         frame, notes = pl.concat(pl.collect_all(frames)), notes + missing
     return Table(
         frame,
-        worded(notes),
+        tuple(notes),
         name,
         tuple((part.stem, part.cells.frame.height) for part in filled) if len(parts) > 1 or parts[0].stem else (),
         cells[0].separator,

@@ -35,9 +35,6 @@ class KeyedRows:
     """Rows that were left out, shaped as `frame`, so that the summary can tell what they were worth."""
 
 
-Rows = KeyedRows
-
-
 def own_columns(frame: pl.DataFrame) -> list[str]:
     return [name for name in frame.columns if not name.startswith("\x1f")]
 

@@ -10,7 +10,7 @@ from oddfleet.data.layout.settled import ENTITY, OFFSET, PART, TIME, Layout
 from oddfleet.data.panel.receipts import line_keys
 
 _DAY, _ROW, _COPIES, _RUN = "\x1fday", "\x1frow", "\x1fcopies", "\x1frun"
-_LEAST_RUN, _CHANCE = 10, 1e-9
+_LEAST_RUN, _CHANCE = 20, 1e-9
 
 
 def copied_rows(frame: pl.DataFrame, layout: Layout) -> np.ndarray:

@@ -8,9 +8,8 @@ import polars as pl
 
 from oddfleet.data.cells import words
 from oddfleet.data.cells.times import to_ticks
-from oddfleet.data.layout.rows import Rows, numbers_of, own_columns
+from oddfleet.data.layout.rows import KeyedRows, numbers_of, own_columns
 from oddfleet.data.layout.settled import ENTITY, TIME, Shape
-from oddfleet.data.notes import counted, listed
 from oddfleet.errors import InputError
 
 _LOOKED_AT, _COLUMNS_TRIED = 20_000, 4
@@ -19,18 +18,8 @@ OverRows = Callable[[Callable[[pl.DataFrame], pl.DataFrame]], Iterable[pl.DataFr
 """Calls a function on the keyed rows, in as many batches as their size demands."""
 
 
-def totals_among(rows: Rows, shape: Shape) -> tuple[str, ...]:
+def totals_among(rows: KeyedRows, shape: Shape) -> tuple[str, ...]:
     return find_totals(rows.frame[ENTITY].dtype.categories, shape, lambda tally: [tally(rows.frame)])  # type: ignore[attr-defined]
-
-
-def without_totals(rows: Rows, shape: Shape) -> Rows:
-    if not (found := totals_among(rows, shape)):
-        return rows
-    kept = ~pl.col(ENTITY).is_in(found)
-    frame = rows.frame.filter(kept)
-    count = counted(rows.frame.height - frame.height, "reading")
-    note = f"Left out {count} of {listed(found, 3)}: totals or averages of the other entities."
-    return Rows(frame, rows.beside.filter(kept), (*rows.notes, note))
 
 
 def find_totals(ids: pl.Series, shape: Shape, over_rows: OverRows) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from oddfleet.data.notes import worded
 from oddfleet.data.options import ReadOptions, flag
 from oddfleet.fleet.run import Run
 from oddfleet.report.fleet.sample import Sample
@@ -45,7 +46,7 @@ def overview_of(run: Run, sample: Sample) -> dict[str, Any]:
         "stretch": stretch,
         "dated": calendar.dated,
         "x": times.astype("datetime64[ms]").astype(np.int64) / 1000 if calendar.dated else times,
-        "notes": run.notes,
+        "notes": worded(run.notes),
         "statuses": run.blind["status"].value_counts().sort("count", "status", descending=True).rows(),
         "sampled": len(sample.main),
         "quality": _quality(sample),
