@@ -87,7 +87,7 @@ def test_a_label_on_a_shop_with_too_little_history_only_marks_it():
     run = with_verdicts(blind(), {NEWCOMER: 1, "no such shop": 1})
     np.testing.assert_array_equal(run.scores, blind().scores)
     assert run.labels == {NEWCOMER: 1}
-    assert "1 marked, but not learnt from" in run.notes[-1]
+    assert "1 marked, but not learnt from" in str(run.notes[-1])
 
 
 def test_a_scan_reports_unknown_ids_and_conflicts_whatever_the_row_order():
@@ -100,7 +100,7 @@ def test_a_scan_reports_unknown_ids_and_conflicts_whatever_the_row_order():
 
 def test_a_classifier_implies_the_published_method():
     run = with_verdicts(blind(), verdicts(12, 30), classifier="logistic")
-    assert "published method, with the logistic classifier" in run.notes[-1]
+    assert "published method, with the logistic classifier" in str(run.notes[-1])
     assert precision(run, verdicts(12, 30)) > 0.5
     assert run.ranking["score"].drop_nulls().is_between(0, 1).all() and row_of(run, NEWCOMER)["score"] is None
 
