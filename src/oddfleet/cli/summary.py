@@ -59,8 +59,10 @@ def show_update(result: "UpdateResult") -> None:
 
 
 def show_entities(rows: "pl.DataFrame", *extra: str) -> None:
+    from oddfleet.fleet.reasons.phrases import amount
+
     shown = rows.head(SHOWN).select("rank", "entity", *extra, "shortfall", "reason")
-    cells = [(*row, "" if lost is None else f"{lost:,.0f}", why) for *row, lost, why in shown.iter_rows()]
+    cells = [(*row, "" if lost is None else amount(lost), why) for *row, lost, why in shown.iter_rows()]
     show_table([name.replace("_", " ") for name in shown.columns], cells)
     if len(rows) > SHOWN:
         say(f"... and {len(rows) - SHOWN:,} more.")

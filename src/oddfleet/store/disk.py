@@ -62,7 +62,7 @@ def writing_to(folder: Folder) -> Iterator[None]:
         if not isinstance(error, OSError) and "os error" not in str(error):
             raise
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        raise WriteError(f"{folder}: cannot be written ({cause}); free some space, or change --out") from error
+        raise WriteError(f"{folder}: cannot be written ({cause}); free some space, or write elsewhere") from error
 
 
 @contextmanager

@@ -47,13 +47,15 @@ def update(
 ) -> None:
     """Add readings to a scan's folder, rank again, and say who is newly flagged, still flagged or recovered."""
     from oddfleet.api.update import update as update_fleet
+    from oddfleet.store.disk import writing_to
 
     with ExitStack() as working:
 
         def tell(result: "UpdateResult") -> None:
             working.close()
-            print_json(update_summary_of(result)) if json else show_update(result)
-            sys.stdout.flush()
+            with writing_to("standard output"):
+                print_json(update_summary_of(result)) if json else show_update(result)
+                sys.stdout.flush()
 
         result = update_fleet(
             folder, files or None, horizon=horizon, refit=refit, format=format, cases=cases, repeats=repeats,
