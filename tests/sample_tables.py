@@ -34,3 +34,35 @@ def changed(frame, row, **cells):
 
 def gaussian(count=1000, width=8, seed=0):
     return pl.DataFrame(np.random.default_rng(seed).normal(size=(count, width)), [f"x{n}" for n in range(width)])
+
+
+VENDORS = {
+    **dict.fromkeys(["Bistro", "Cafe Rio", "Deli", "Noodle Bar"], ("Meals", 25)),
+    **dict.fromkeys(["Inkwell", "Paperhouse"], ("Office Supplies", 60)),
+    **dict.fromkeys(["Skyways", "Railway"], ("Travel", 350)),
+    **dict.fromkeys(["Grand Hotel", "Motel"], ("Lodging", 250)),
+}
+
+
+def expenses(count=400, seed=0):
+    """Honest claims: the vendor sets the category and about the amount. Nothing sets the date or the clerk."""
+    random = np.random.default_rng(seed)
+    vendor = random.choice(list(VENDORS), count)
+    return pl.DataFrame(
+        {
+            "claim": [f"C-{number}" for number in range(count)],
+            "date": np.busday_offset("2024-01-01", np.sort(random.integers(0, 130, count))),
+            "clerk": random.choice(["Ann", "Bo", "Cy", "Di", "Ed", "Flo"], count),
+            "vendor": vendor,
+            "category": [VENDORS[name][0] for name in vendor],
+            "amount": ([VENDORS[name][1] for name in vendor] * random.lognormal(0, 0.5, count)).round(2),
+        }
+    )
+
+
+def sales(count=3000, seed=0):
+    """Lines of 200 products, whose prices and quantities span orders of magnitude."""
+    random = np.random.default_rng(seed)
+    product, quantity = random.integers(0, 200, count), np.ceil(random.lognormal(3, 1.2, count))
+    value = quantity * random.lognormal(2, 1.5, 200)[product] * random.lognormal(0, 0.1, count)
+    return pl.DataFrame({"product_id": 1000 + 7 * product, "quantity": quantity, "value": value.round(2)})

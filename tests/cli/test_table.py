@@ -14,7 +14,7 @@ def test_a_file_gives_a_ranking_a_report_and_a_summary(tmp_path):
     changed(orders(300), 9, km=5000, order="=SUM(A1)").write_csv(tmp_path / "orders.csv")
     result = run(tmp_path / "orders.csv", "--out", tmp_path / "out")
     assert "Flagged: 1 of 300 rows." in result.output
-    assert "km is 5000, expected about" in result.output
+    assert "km is 5000.0, expected about" in result.output
     assert pl.read_csv(tmp_path / "out" / "ranking.csv")["order"][0] == "'=SUM(A1)"
     assert "1 of 300 rows is flagged" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
 

@@ -8,20 +8,21 @@ from typing import Any
 import polars as pl
 
 from oddfleet.data.cells import words
-from oddfleet.data.files.table import read_table
-from oddfleet.data.files.writing import write_frame, write_text
-from oddfleet.data.notes import naming
+from oddfleet.data.notes import naming, worded
 from oddfleet.data.options import FileOptions, Names
 from oddfleet.detectors import DETECTORS
 from oddfleet.errors import InputError
 from oddfleet.learning.calibration import check_rate
 from oddfleet.learning.classifiers import check_classifier
+from oddfleet.parallel import check_process
+from oddfleet.store.results import Placed, write_results
 from oddfleet.table import modes
 from oddfleet.table.encoding import encode
 from oddfleet.table.reading import check_trained, label_column, read_rules, read_trees, row_labels, stacked
 from oddfleet.table.roles import find_roles
 from oddfleet.table.run import TableRun, describe, rank_rows
 from oddfleet.table.scorers import Method
+from oddfleet.table.source import read_source
 
 FEWEST_ROWS = 3
 FEWEST_NORMAL_ROWS = 10
@@ -31,7 +32,8 @@ FEWEST_NORMAL_ROWS = 10
 class TableScan:
     ranking: pl.DataFrame
     """The strangest first: row (its position, from 0), rank, score, flagged, reason; then `p_value` if there were
-    known-normal rows, `label` if there were labels, and the table's id columns."""
+    known-normal rows, `label` if there were labels, the table's id columns, and each row's `file` and `line` if it
+    came from one."""
     notes: tuple[str, ...]
     """What was read and found."""
     _run: TableRun = field(repr=False)
@@ -48,11 +50,15 @@ class TableScan:
         return render_table(self._run)
 
     def save(self, out: str | os.PathLike[str], format: str = "csv") -> list[Path]:
-        """Write the ranking and `report.html` into the folder `out`, and return their paths."""
-        paths, page = [Path(out) / f"ranking.{format}", Path(out) / "report.html"], self.to_html()
-        write_frame(self.ranking, paths[0])
-        write_text(page, paths[1])
-        return paths
+        """Write the ranking and `report.html` into the folder `out`, and return their paths.
+
+        A file there that is not an earlier result of a table's scan is left alone, and the result takes another name.
+        """
+        return list(self.write(out, format).paths)
+
+    def write(self, out: str | os.PathLike[str], format: str = "csv") -> Placed:
+        """As `save`, with notes on the files that were in the way."""
+        return write_results(out, "table", {f"ranking.{format}": self.ranking, "report.html": self.to_html()})
 
     def _repr_html_(self) -> str:
         from oddfleet.report.page import in_notebook
@@ -89,11 +95,12 @@ def scan_table(
     >>> found["row"][0], found["reason"][0][:23]
     (4, 'amount is 900, expected')
     """
+    check_process()
     detector = "rules" if rules is not None and detector == "default" else detector
     _check_choices(detector, train, labels, classifier, rules, trees)
     _check_numbers(top, fdr, seed)
     options = FileOptions(**reading)
-    table, normal = read_table(data, options), None if train is None else read_table(train, options)
+    table, normal = read_source(data, options), None if train is None else read_source(train, options.for_side_files())
     frame, answers = table.frame, label_column(labels, table.frame)
     if normal is None and len(frame) < FEWEST_ROWS:
         raise InputError(
@@ -120,19 +127,19 @@ def scan_table(
         raise InputError("these --labels teach nothing: confirm at least one row, and not every row")
 
     if detector == "rules":
-        findings = modes.by_rules(encoded, [] if rules is None else read_rules(rules), verdicts, seed)
+        scored = modes.by_rules(encoded, [] if rules is None else read_rules(rules), verdicts, seed)
     elif verdicts is not None:
-        findings = modes.from_labels(encoded, verdicts, method, classifier, fdr, seed)
+        scored = modes.from_labels(encoded, verdicts, method, classifier, fdr, seed)
     elif normal is not None:
-        findings = modes.against_normal(encoded, count, method, fdr, seed)
+        scored = modes.against_normal(encoded, count, method, fdr, seed)
     else:
-        findings = modes.unlabelled(encoded, method, fdr, seed)
+        scored = modes.unlabelled(encoded, method, fdr, seed)
 
-    ranking, ids = rank_rows(encoded, findings, [table.frame[name] for name in roles.ids], verdicts, top)
     notes = [*table.notes, *(f"{normal.name}: {note}" for note in normal.notes)] if normal else [*table.notes]
     notes += [describe(encoded, count), *roles.notes, *encoded.notes, *(known.notes if known else ())]
-    notes += findings.notes if top is None else [f"Flagged are the first {top:,} rows, however strong the evidence."]
-    return TableScan(ranking, tuple(notes), TableRun(table.name, ranking, ids, encoded, findings, tuple(notes)))
+    notes += scored.notes if top is None else [f"Flagged are the first {top:,} rows, however strong the evidence."]
+    run = rank_rows(table, encoded, scored, roles.ids, verdicts, top, worded(notes))
+    return TableScan(run.ranking, run.notes, run)
 
 
 def _check_choices(detector: str, train: Any, labels: Any, classifier: str | None, rules: Any, trees: Any) -> None:

@@ -18,14 +18,18 @@ class Column:
     name: str
     kind: Literal["number", "category", "date", "moment", "clock"] = "number"
     categories: tuple[str, ...] = ()
+    part_of: str | None = None
+    """The user's column, if this is only an aspect of it, such as the weekday of a date."""
+
+    @property
+    def source(self) -> str:
+        return self.part_of or self.name
 
     def texts(self, values: np.ndarray, digits: int = 6) -> pl.Series:
         """The values as an analyst would write them; whole numbers are never rounded."""
         series = pl.Series(values, dtype=pl.Float64, nan_to_null=True)
         if self.kind == "category":
-            names = pl.Series(self.categories, dtype=pl.String)
-            short = names.zip_with(names.str.len_chars() <= _LONGEST_TEXT, names.str.head(_LONGEST_TEXT - 1) + "…")
-            texts = short.gather(series.cast(pl.UInt32))
+            texts = shortened(pl.Series(self.categories, dtype=pl.String).gather(series.cast(pl.UInt32)))
         elif self.kind == "number":
             rounded = series.round(0).zip_with(series.abs() >= 10.0**digits, series.round_sig_figs(digits))
             texts = (series.zip_with(series == series.round(0), rounded) + 0.0).cast(pl.String).str.strip_suffix(".0")
@@ -47,3 +51,7 @@ class Column:
             clock = time.fromisoformat(text)
             return (clock.hour * 3600 + clock.minute * 60 + clock.second) / 3600
         return (datetime.fromisoformat(text).replace(tzinfo=None) - datetime(1970, 1, 1)).total_seconds() / DAY
+
+
+def shortened(texts: pl.Series) -> pl.Series:
+    return texts.zip_with(texts.str.len_chars() <= _LONGEST_TEXT, texts.str.head(_LONGEST_TEXT - 1) + "…")

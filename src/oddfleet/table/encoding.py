@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -24,7 +25,21 @@ class Encoded:
     columns: tuple[Column, ...]
     as_given: np.ndarray
     """The places of the columns, in the order of the user's table."""
+    keys: dict[str, np.ndarray]
+    """Codes of the ids that repeat, such as a product's number. They group rows, and are never blamed."""
     notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Encoded":
+        return replace(self, rows=self.rows[rows], keys={name: codes[rows] for name, codes in self.keys.items()})
+
+    @cached_property
+    def groupings(self) -> dict[str, np.ndarray]:
+        """Each way to group the rows, by name: the categories, then the keys. The code -1 is missing."""
+        codes = {self.columns[place].name: self.rows[:, place] for place in self.categorical}
+        return {name: np.nan_to_num(own, nan=-1).astype(np.int32) for name, own in codes.items()} | self.keys
 
     @property
     def categorical(self) -> tuple[int, ...]:
@@ -59,7 +74,16 @@ def encode(frame: pl.DataFrame, roles: Roles, dated: bool = True) -> Encoded:
         rows[infinite] = np.nan
         names = [columns[place].name for place in np.flatnonzero(infinite.any(axis=0))]
         notes.append(f"Took {counted(int(infinite.sum()), 'infinite value')} as missing, in {listed(names)}.")
-    return Encoded(rows, tuple(_renumbered(rows, columns)), np.argsort(order), tuple(notes))
+    renumbered = tuple(_renumbered(rows, columns))
+    keys = {name: _key_codes(frame[name], rows) for name in roles.keys}
+    return Encoded(rows, renumbered, np.argsort(order), keys, tuple(notes))
+
+
+def _key_codes(ids: pl.Series, rows: np.ndarray) -> np.ndarray:
+    """Numbered by what their rows hold, so that neither the ids' spelling nor the rows' order counts."""
+    firsts = pl.DataFrame({"id": ids, "mix": content_mix(rows)}).select(pl.min("mix").over("id"), "id")
+    codes = firsts.select(pl.when(pl.col("id").is_not_null()).then(pl.struct("mix", "id").rank("dense") - 1))
+    return codes.to_series().cast(pl.Int32).fill_null(-1).to_numpy()
 
 
 def _signature(column: Column, values: pl.Series) -> tuple[float, str]:
@@ -94,7 +118,7 @@ def _parts(values: pl.Series, is_code: bool, dated: bool, notes: list[str]) -> I
     elif kind.is_numeric():
         yield Column(name), values
     elif kind == pl.Duration:
-        yield Column(f"{name} (seconds)"), values.dt.total_microseconds().cast(pl.Float64) / 1e6
+        yield Column(f"{name} (seconds)", part_of=name), values.dt.total_microseconds().cast(pl.Float64) / 1e6
     elif kind == pl.Time:
         yield Column(name, "clock"), values.cast(pl.Int64) / 3.6e12
     else:
@@ -103,9 +127,9 @@ def _parts(values: pl.Series, is_code: bool, dated: bool, notes: list[str]) -> I
         has_clock = bool((seconds % DAY != 0).any())
         if dated:
             yield Column(name, "moment" if has_clock else "date"), seconds / DAY
-        yield Column(f"weekday of {name}", "category", _WEEKDAYS), values.dt.weekday() - 1
+        yield Column(f"weekday of {name}", "category", _WEEKDAYS, name), values.dt.weekday() - 1
         if has_clock:
-            yield Column(f"time of {name}", "clock"), seconds % DAY / 3600
+            yield Column(f"time of {name}", "clock", part_of=name), seconds % DAY / 3600
 
 
 def _renumbered(rows: np.ndarray, columns: list[Column]) -> Iterator[Column]:

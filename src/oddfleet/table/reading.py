@@ -11,7 +11,7 @@ import polars as pl
 from oddfleet.data.cells import words
 from oddfleet.data.cells.text import as_text, tidied
 from oddfleet.data.files.delimited import to_utf8
-from oddfleet.data.files.table import Table, read_cells
+from oddfleet.data.files.table import read_cells
 from oddfleet.data.known.labels import Labels, read_labels
 from oddfleet.data.layout.ids import clean_ids
 from oddfleet.data.notes import listed, naming, quoted
@@ -19,9 +19,10 @@ from oddfleet.data.options import FileOptions, ReadOptions
 from oddfleet.detectors.columns import Column
 from oddfleet.detectors.estimators.generalisation import Lineages
 from oddfleet.errors import InputError
+from oddfleet.table.source import SourceTable
 
 
-def stacked(table: Table, normal: Table) -> pl.DataFrame:
+def stacked(table: SourceTable, normal: SourceTable) -> pl.DataFrame:
     """The table, and below it the known-normal rows: nulls in a column that they lack."""
     spelled = {words.folded(name).replace(" ", ""): name for name in normal.frame.columns}
     columns = []
@@ -45,7 +46,7 @@ def stacked(table: Table, normal: Table) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def check_trained(frame: pl.DataFrame, scored: Sequence[str], table: Table, normal: Table) -> None:
+def check_trained(frame: pl.DataFrame, scored: Sequence[str], table: SourceTable, normal: SourceTable) -> None:
     """`frame` is `stacked`: each column to be scored needs known-normal values."""
     if lacking := [name for name in scored if not frame[name][len(table.frame) :].count()]:
         raise InputError(f"{normal.name}: no values for {listed(lacking)}; add them, or name them in --ignore")

@@ -22,6 +22,8 @@ class Roles:
     """Scored columns of numbers that are codes, not amounts."""
     ids: tuple[str, ...]
     """Carried into the ranking."""
+    keys: tuple[str, ...]
+    """The ids that several rows share."""
     notes: tuple[str, ...]
 
 
@@ -56,7 +58,13 @@ def find_roles(frame: pl.DataFrame, id: Names, values: Names, ignore: Names, cat
     if not used:
         raise InputError(f"no column is left to score among {listed(frame.columns)}; name some with --values")
     scored = tuple(name for name in frame.columns if name in used)
-    return Roles(scored, frozenset(found["code"]), (*ids, *found["id"]), tuple(notes))
+    carried = (*ids, *found["id"])
+    keys = tuple(name for name in carried if _repeats(frame[name]))
+    return Roles(scored, frozenset(found["code"]), carried, keys, tuple(notes))
+
+
+def _repeats(ids: pl.Series) -> bool:
+    return _role(ids) not in ("empty", "nested") and ids.n_unique() < 0.9 * ids.count()
 
 
 def _role(column: pl.Series) -> str:

@@ -16,11 +16,11 @@ _LABELS = "A column of the table, or a file of ids (or row positions) with 1 for
 
 @with_options(FileOptions)
 def table(
-    files: Annotated[list[str], typer.Argument(help="The table, or - for standard input.")],
+    files: Annotated[list[str], typer.Argument(help="The table, a database URL, or - for standard input.")],
     train: Annotated[Path | None, typer.Option(help="A table of rows known to be normal.")] = None,
     labels: Annotated[str | None, typer.Option(help=_LABELS)] = None,
     detector: Annotated[str, typer.Option(help=f"One of {', '.join(DETECTORS)}, rules.")] = "default",
-    classifier: Annotated[str | None, typer.Option(help="Learn from the labels alone, with svm, forest, ...")] = None,
+    classifier: Annotated[str | None, typer.Option(help="Learn from the labels alone, with svm, neural, ...")] = None,
     rules: Annotated[Path | None, typer.Option(help="A text file with a rule a line: amount > 500 and ...")] = None,
     trees: Annotated[Path | None, typer.Option(help="Generalisation trees, for attribute-sampling.")] = None,
     id: Annotated[str | None, typer.Option(help="Columns to carry along and not score, with commas.")] = None,
@@ -44,13 +44,14 @@ def table(
         step("Reading and scoring")
         result = scan_table(files, train, labels, **settings)
         step("Writing")
-        paths = result.save(out, format)
+        placed = result.write(out, format)
     ranking = result.ranking
     count = ranking["flagged"].sum()
     say(
         *result.notes, f"Flagged: {count:,} of {len(ranking):,} rows." if count else "No row is flagged. The strangest:"
     )
-    names = ["rank", "row", *result.ids[:1], "flagged", "reason"]
+    line = ["line"] if "line" in ranking and "line" not in result.ids else []
+    names = ["rank", "row", *line, *result.ids[:1], "flagged", "reason"]
     shown = ranking[names].head(SHOWN).rows()
     show_table(names, ((*cells, "yes" if flagged else "", reason) for *cells, flagged, reason in shown))
-    say(f"Wrote {', '.join(map(str, paths))}.")
+    say(*placed.notes, f"Wrote {', '.join(map(str, placed.paths))}.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from oddfleet.detectors.isolation_trees import column_medians
 
 _CATEGORY_STEP = 0.35
 """Two common categories are about half a spread apart: a number can be far off, a category only different."""
+_LOW_SHARES = np.array([NormalDist().cdf(depth) for depth in np.arange(-3, 0.1, 0.5)])
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Coordinates:
     spreads: np.ndarray
     knees: np.ndarray
     """How many spreads from its median each column's scale turns from linear to logarithmic."""
+    low_ends: tuple[tuple[np.ndarray, np.ndarray], ...]
+    """For each numeric column, a few values up to its median, and how far down a bell curve their ranks lie."""
     categories: tuple[np.ndarray, ...]
     """For each categorical column, its codes, sorted; NaN is a category of its own."""
     rarities: tuple[np.ndarray, ...]
@@ -53,11 +57,16 @@ class Coordinates:
     """For each category, the share of the rows whose category is at least as rare."""
 
     def place(self, rows: np.ndarray) -> Points:
-        numbers = self.numbers_of(rows) - self.medians
+        values = self.numbers_of(rows)
+        numbers = values - self.medians
         with np.errstate(over="ignore"):
             numbers /= self.spreads * self.knees
         np.arcsinh(numbers.clip(-1e30, 1e30, out=numbers), out=numbers)
         numbers *= self.knees
+        # Amounts pile up against zero, so the least of them is hardly a spread below the median. Its rank tells more.
+        for column, (ends, depths) in enumerate(self.low_ends):
+            own = numbers[:, column]
+            np.minimum(own, np.interp(values[:, column], ends, depths, right=np.inf), out=own)
         shape = len(rows), len(self.categorical)
         levels, rarities = np.empty(shape, np.int32), np.empty(shape)
         for index, column in enumerate(self.categorical):
@@ -82,7 +91,8 @@ def fit_coordinates(rows: np.ndarray, sample: np.ndarray, categorical: Sequence[
     counted = [np.unique(rows[:, column], return_counts=True) for column in chosen]
     categories = tuple(codes for codes, _ in counted)
     rarities, tail_shares = (tuple(of(counts) for _, counts in counted) for of in (_rarities, _tail_shares))
-    return Coordinates(numeric, chosen, medians, spreads, knees, categories, rarities, tail_shares)
+    low_ends = tuple(map(_low_end, np.sort(numbers, axis=0).T))
+    return Coordinates(numeric, chosen, medians, spreads, knees, low_ends, categories, rarities, tail_shares)
 
 
 def least_spread(centres: np.ndarray) -> np.ndarray:
@@ -113,6 +123,16 @@ def _scales(numbers: np.ndarray, medians: np.ndarray) -> tuple[np.ndarray, np.nd
     # a long tail of its own is squeezed, so that it cannot drown the others.
     knees = np.clip(4 * (2.2 * middle / high) ** 4, 0.5, 4)
     return np.nan_to_num(1.48 * middle * (departing / present) ** 0.25), np.nan_to_num(knees, nan=4)
+
+
+def _low_end(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    ordered = ordered[~np.isnan(ordered)]
+    if not len(ordered):
+        return np.zeros(1), np.zeros(1)
+    ends = np.unique(ordered[(_LOW_SHARES * (len(ordered) - 1)).astype(int)])
+    ranks = (ordered.searchsorted(ends) + ordered.searchsorted(ends, "right")) / (2 * len(ordered))
+    depths = np.array([NormalDist().inv_cdf(rank) for rank in ranks])
+    return ends, depths - depths[-1]
 
 
 def _rarities(counts: np.ndarray) -> np.ndarray:

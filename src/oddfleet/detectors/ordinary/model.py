@@ -6,7 +6,7 @@ nearest of them, and broken relations between columns.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 
 import numpy as np
@@ -15,7 +15,7 @@ from oddfleet.detectors.isolation_trees import column_medians, grow_trees
 from oddfleet.detectors.ordinary.coordinates import Coordinates, Points, fit_coordinates
 from oddfleet.detectors.ordinary.reference_groups import GROUPS, ReferenceGroups, group_references
 from oddfleet.detectors.ordinary.regression import fit_category_effects
-from oddfleet.detectors.ordinary.relations import Relations, common_categories, fit_relations, members_of
+from oddfleet.detectors.ordinary.relations import Breaches, Relations, common_categories, fit_relations, members_of
 from oddfleet.detectors.sampling import sample_rows, uniforms
 from oddfleet.parallel import map_chunks
 
@@ -26,6 +26,8 @@ _ORDINARY_SHARES = (0.4, 0.6, 0.8)
 """Nobody knows how many rows are odd, so the groups take turns among three guesses."""
 _SUSPECT_SHARE = 0.05
 _FAR = 4
+_DERIVED = 0.01
+"""A total that is rightly worked out is large because its price or its quantity is: those are blamed."""
 _WITNESSES = 15
 """The expected value is taken from this many of a row's matches."""
 _CHUNK_CELLS = 1 << 17
@@ -36,7 +38,8 @@ class Blame:
     """For each row, the columns that account for most of its score, the first most. Arrays of rows x causes."""
 
     columns: np.ndarray
-    shares: np.ndarray
+    weights: np.ndarray
+    """The part of the score that each accounts for."""
     expected: np.ndarray
     """What ordinary rows that are otherwise like it have there: a number, or a category's code."""
 
@@ -53,28 +56,32 @@ class OrdinaryRows:
 
     def score(self, rows: np.ndarray) -> np.ndarray:
         """About 0 for a typical row; the unit is the mean deviation of the training rows' distances."""
-        return self.explain(rows, causes=0)[0]
 
-    def explain(self, rows: np.ndarray, causes: int) -> tuple[np.ndarray, Blame]:
-        """The scores, and up to `causes` columns for each."""
+        def assess(part: slice) -> np.ndarray:
+            points = self.coordinates.place(rows[part])
+            return self._remoteness(self.groups.match(points)[0]) + _damped(self.relations.breaches(rows[part], points))
+
+        # Matrix products round by a row's place in its batch, which must not part equal rows.
+        return np.concatenate(map_chunks(assess, len(rows), _chunk_size(rows))).round(10)
+
+    def blame(self, rows: np.ndarray, causes: int) -> Blame:
+        """Up to `causes` columns for each row."""
         shape = len(rows), min(causes, rows.shape[1])
-        scores, blame = np.empty(len(rows)), Blame(np.empty(shape, np.int32), np.empty(shape), np.empty(shape))
+        blame = Blame(np.empty(shape, np.int32), np.empty(shape), np.empty(shape))
 
         def assess(part: slice) -> None:
             points = self.coordinates.place(rows[part])
             distances, matches = self.groups.match(points)
-            remoteness = (distances - self.typical_distance) / self.distance_spread
-            worst = self.relations.breaches(rows[part], points)
-            breach = 6 * np.log1p(worst.surprises / 6)  # Damped: the far end of a fitted tail is a guess.
-            scores[part] = remoteness + breach
-            if not causes:
-                return
-            parts = _shares(self.groups.gaps(points, matches)) * np.maximum(remoteness, 0.1)[:, None]
+            remoteness, worst = self._remoteness(distances), self.relations.breaches(rows[part], points)
+            breach = _damped(worst)
+            gaps = self.groups.gaps(points, matches)
+            gaps[:, self.relations.derived] *= _DERIVED
+            parts = _shares(gaps) * np.maximum(remoteness, 0.1)[:, None]
             breached = np.flatnonzero(breach)
             # The relation's prediction is told where the relation, not the distance, gave the value away.
             worst.expected[breached[breach[breached] < parts[breached, worst.places[breached]]]] = np.nan
             parts[breached, worst.places[breached]] += breach[breached]
-            chosen, blame.shares[part] = _largest(_shares(parts), shape[1])
+            chosen, blame.weights[part] = _largest(parts, shape[1])
             # A far value pulls the matches its own way, so the stranger rows are matched again without the blamed.
             far = np.flatnonzero(remoteness + breach > _FAR)
             matches[far] = self.groups.match(points[far].without(chosen[far, :2]))[1]
@@ -82,9 +89,11 @@ class OrdinaryRows:
             is_predicted = (chosen == worst.places[:, None]) & ~np.isnan(worst.expected[:, None])
             blame.expected[part] = np.where(is_predicted, worst.expected[:, None], expected)
 
-        map_chunks(assess, len(rows), int(np.clip(_CHUNK_CELLS // rows.shape[1], 256, 8192)))
-        # Matrix products round by a row's place in its batch, which must not part equal rows.
-        return scores.round(10), blame
+        map_chunks(assess, len(rows), _chunk_size(rows))
+        return blame
+
+    def _remoteness(self, distances: np.ndarray) -> np.ndarray:
+        return (distances - self.typical_distance) / self.distance_spread
 
     def _among_matches(self, chosen: np.ndarray, matches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The table's columns for these coordinates, and the matches' median or commonest value in each."""
@@ -96,15 +105,24 @@ class OrdinaryRows:
 
 
 def fit_ordinary_rows(
-    rows: np.ndarray, categorical: Sequence[int] = (), seed: int = 0, all_normal: bool = False
+    rows: np.ndarray,
+    categorical: Sequence[int] = (),
+    seed: int = 0,
+    all_normal: bool = False,
+    aside: Sequence[int] = (),
 ) -> OrdinaryRows:
-    """Learn from a bounded sample. `all_normal` says that no row is odd, so that none is set aside."""
+    """Learn from a bounded sample. `all_normal` says that no row is odd, so that none is left out.
+
+    The numeric columns `aside` add no distance: they count only where a value cannot be right.
+    """
     sample = rows[sample_rows(rows, int(np.clip(_SAMPLE_CELLS // rows.shape[1], 512, _SAMPLE)), seed)]
     coordinates = fit_coordinates(rows, sample, categorical)
     points = coordinates.place(sample)
     pools, weights = [np.arange(len(sample))], np.ones(rows.shape[1])
+    counts = ~np.isin(coordinates.numeric, aside)
     if not all_normal:
-        pools, weights = _ordinary_pools(points, seed)
+        pools, weights = _ordinary_pools(replace(points, numbers=points.numbers * counts), seed)
+    weights[: len(counts)] *= counts
     drawn = _draw_groups(pools, len(sample), seed)
     groups = group_references(points, drawn, weights)
     distances = _distances(groups, points)
@@ -112,6 +130,15 @@ def fit_ordinary_rows(
     spread = float(np.abs(distances - typical).mean())
     relations = fit_relations(sample, points, coordinates, distances <= np.quantile(distances, 0.99))
     return OrdinaryRows(coordinates, groups, sample[drawn], relations, typical, spread if spread > 1e-6 else 0.1)
+
+
+def _chunk_size(rows: np.ndarray) -> int:
+    return int(np.clip(_CHUNK_CELLS // rows.shape[1], 256, 8192))
+
+
+def _damped(worst: Breaches) -> np.ndarray:
+    """The far end of a fitted tail is a guess."""
+    return 6 * np.log1p(worst.surprises / 6)
 
 
 def _ordinary_pools(points: Points, seed: int) -> tuple[list[np.ndarray], np.ndarray]:

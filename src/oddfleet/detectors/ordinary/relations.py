@@ -16,6 +16,8 @@ from oddfleet.detectors.ordinary.regression import CategoryEffects, Regression, 
 _CHANCE = 4.5
 """A surprise (in nats) counts only beyond this, which about one row in 500 reaches by chance."""
 _MOST_CATEGORIES = 64
+_EXACT, _TIED = 0.15, 0.25
+"""The noise, in spreads, of a column that is worked out from others, and of those others."""
 _Fit = Callable[[np.ndarray, np.ndarray], Regression | CategoryEffects]
 
 
@@ -93,6 +95,13 @@ class Relations:
     """See `common_categories`."""
     checks: tuple[_Check, ...]
 
+    @property
+    def derived(self) -> list[int]:
+        """Among the numeric columns, a sum or product of others. Of the columns in such a tie, it varies most."""
+        ties = (check for check in self.checks if isinstance(check.regression, Regression))
+        noises = (np.where(np.isfinite(check.starts), check.regression.noise, np.inf) for check in ties)
+        return [int(noise.argmin()) for noise in noises if noise.min() < _EXACT]
+
     def breaches(self, rows: np.ndarray, points: Points) -> Breaches:
         found = Breaches(np.zeros(len(rows)), np.zeros(len(rows), np.int64), np.full(len(rows), np.nan))
         count, categorical = points.numbers.shape[1], points.levels.shape[1]
@@ -121,7 +130,11 @@ def fit_relations(sample: np.ndarray, points: Points, coordinates: Coordinates, 
     if members.size and scales:
         known = scales[-1].of(values[trusted]), members[trusted]
         plans.append((fit_category_effects, scales[-1], has_tail & fit_category_effects(*known).explains(*known)))
-    checks = (_fit_check(fit, scale, values, members, trusted, judged) for fit, scale, judged in plans if judged.any())
+    checks = [_fit_check(fit, scale, values, members, trusted, judged) for fit, scale, judged in plans if judged.any()]
+    if len(scales) == 2 and has_tail.any():
+        # A product is a poor sum, and a sum a poor product: the errors of the wrong form are the form's own.
+        for own, other in (checks[:2], checks[1::-1]):
+            own.starts[other.regression.noise < np.minimum(own.regression.noise / 2, _TIED)] = np.inf
     return Relations(coordinates, predictors, tuple(checks))
 
 

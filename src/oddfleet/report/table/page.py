@@ -9,7 +9,6 @@ import polars as pl
 
 from oddfleet.report.page import render_page
 from oddfleet.report.table.pictures import spread_of
-from oddfleet.table.reasons import texts, worth_telling
 from oddfleet.table.run import TableRun
 
 CASES = 100
@@ -20,28 +19,29 @@ _IDS = 3
 
 def render_table(run: TableRun, cases: int = CASES) -> str:
     """The whole of report.html, with the first `cases` rows of the ranking."""
-    ranking, columns, blame = run.ranking, run.table.columns, run.findings.blame
-    rows, flagged = run.table.rows[: len(ranking)], ranking.filter("flagged")
-    told = worth_telling(rows, blame)
+    ranking, columns = run.ranking, run.table.columns
+    flagged, names = ranking.filter("flagged"), run.source.frame.columns
     spread = cache(lambda place: spread_of(run.table.rows[:, place], columns[place]))
     top = ranking.head(cases)
+    cells = run.cells(top["row"].to_list(), names[:MOST_CELLS])
 
-    def case(entry: dict[str, Any]) -> dict[str, Any]:
-        row = entry["row"]
-        causes = dict(zip(blame.columns[row, told[row]].tolist(), blame.expected[row, told[row]], strict=True))
-        shown = [place for at, place in enumerate(run.table.as_given) if at < MOST_CELLS or place in causes]
-        cells = texts(columns, np.array(shown), rows[row, shown])
+    def case(entry: dict[str, Any], values: dict[str, str]) -> dict[str, Any]:
+        blamed = run.blamed(entry["row"])
         return {
             **{name: entry.get(name) for name in ("rank", "row", "score", "flagged", "label", "reason")},
             "ids": ["" if entry[name] is None else str(entry[name]) for name in run.ids[:_IDS]],
-            "attributes": [(columns[place].name, text) for place, text in zip(shown, cells, strict=True)],
-            "blamed": [columns[place].name for place in causes],
-            "pictures": [spread(place).picture(rows[row, place], expected) for place, expected in causes.items()],
+            "attributes": [
+                *values.items(),
+                *((cell.column, cell.seen_text) for cell in blamed if cell.column not in values),
+            ],
+            "blamed": [cell.column for cell in blamed],
+            "pictures": [spread(cell.place).picture(cell.seen, cell.expected) for cell in blamed],
         }
 
-    leading = (flagged if len(flagged) > 1 else top)["row"].to_numpy()
-    blamed = Counter(blame.columns[leading][told[leading]].tolist()).most_common(8)
-    scores = run.findings.scores
+    leading = (flagged if len(flagged) > 1 else top)["row"].to_list()
+    places = (getattr(cause, "place", None) for row in leading for cause in run.causes.get(row, ()))
+    blamed = Counter(place for place in places if place is not None).most_common(8)
+    scores = ranking.sort("row")["score"].to_numpy()
     counts, edges = np.histogram(
         scores, 60, (scores.min(), max(scores.max(), scores.min() + 1e-3 * (1 + abs(scores.min()))))
     )
@@ -54,8 +54,8 @@ def render_table(run: TableRun, cases: int = CASES) -> str:
         data={
             "scores": {"edges": edges, "counts": counts, "cut": cut},
             "ids": run.ids[:_IDS],
-            "columns": len(run.table.as_given),
-            "rows": [case(entry) for entry in top.to_dicts()],
+            "columns": len(names),
+            "rows": [case(entry, row) for entry, row in zip(top.to_dicts(), cells.to_dicts(), strict=True)],
         },
         scripts=["table/table.js"],
         styles=["table/table.css"],

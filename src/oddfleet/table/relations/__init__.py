@@ -1,0 +1,1 @@
+"""What an auditor would learn of a table: what determines what, what things cost, and which payments are one."""
