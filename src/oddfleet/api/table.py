@@ -100,7 +100,7 @@ def scan_table(
     _check_choices(detector, train, labels, classifier, rules, trees)
     _check_numbers(top, fdr, seed)
     options = FileOptions(**reading)
-    table, normal = read_source(data, options), None if train is None else read_source(train, options.for_side_files())
+    table, normal = read_source(data, options), None if train is None else read_source(train, options)
     frame, answers = table.frame, label_column(labels, table.frame)
     if normal is None and len(frame) < FEWEST_ROWS:
         raise InputError(

@@ -15,6 +15,7 @@ _FEWEST_ROWS = 8
 _LEAST_SHARE = 0.005
 _MOST_GROUPS = 8
 _FLAGGED = 0.03
+_BEYOND = 3
 _FEW_MORE = 3
 _STRANGE, _EXCUSED = 2, 3
 """In scales of the ordinary tail, above its anchor: where a group is strange, and the most that being in it scores."""
@@ -45,6 +46,8 @@ def judge_groups_apart(
         # No row is stranger in its group than in the table.
         within = (own.scores - own.tail.anchor) / max(own.tail.scale, tail.scale)
         within = np.minimum(within, heights[rows])
+        # One wild row sets the scale of a small group, and would hide behind it.
+        within = np.maximum(within, heights[rows] - _BEYOND * np.quantile(heights[rows], 0.8))
         lowered = tail.anchor + tail.scale * np.maximum(excused, within)
         scores[rows] = np.maximum(lowered, evidence.breaches[rows])
         explained_by[rows] = np.where(evidence.breaches[rows] < lowered, len(explainers), 0)

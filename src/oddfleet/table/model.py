@@ -14,8 +14,9 @@ from oddfleet.table.relations.amounts import AmountRule, learn_amounts
 from oddfleet.table.relations.categories import CategoryRule, learn_categories
 from oddfleet.table.relations.pairs import draw_pairs
 
-_MANY = 3
-"""To buy many is seldom an error: a quantity counts only beyond this surprise."""
+_ALLOWANCE = 4
+"""The surprise that is overlooked in a quantity, since to buy many is seldom an error, and in an amount that the
+distance sees too."""
 
 
 @dataclass(frozen=True)
@@ -49,19 +50,16 @@ class TableModel:
             judged = np.zeros(len(table), bool)
             for rule in rules:  # A vendor with too few rows is judged by its category.
                 errors = np.where(judged, np.nan, rule.errors(table))
-                amounts.append(rule.departures(table, errors, _MANY * (rule.place in pers)))
+                amounts.append(rule.departures(table, errors, _ALLOWANCE * (rule.place in pers or not replaces)))
                 judged |= ~np.isnan(errors)
             if replaces:
                 rows[judged, rules[0].place] = np.nan
         scores = self.ordinary.score(rows)
-        errors = beyond_bulk(_worst(amounts, len(table)) - np.log(max(len(self.amounts), 1)))
-        if replaces:
-            scores += errors
+        scores += beyond_bulk(_worst(amounts, len(table)) - np.log(max(len(self.amounts), 1)))
         tail = tail or ordinary_tail(scores, least_scale=float(replaces))
-        if not replaces:  # The distance has seen these amounts too, and one error must not count twice.
-            scores = np.maximum(scores, _on_tail(errors, tail))
         strict = [*(rule.departures(table) for rule in self.categories), *also]
-        breaches = _on_tail(beyond_bulk(_worst(strict, len(table))), tail)
+        beyond = beyond_bulk(_worst(strict, len(table)))
+        breaches = np.where(beyond > 0, tail.anchor + tail.scale * beyond, -np.inf)
         return RowEvidence(self, np.maximum(scores, breaches).round(9), breaches, rows, (*amounts, *strict), tail)
 
 
@@ -86,10 +84,6 @@ def ordinary_tail(scores: np.ndarray, least_scale: float = 0) -> Tail:
     # A tail that is drawn through few rows may be too steep by luck.
     scale = max(tail.scale * (1 + 10 / len(scores)), least_scale, scores.std() if is_tied else 0)
     return Tail(tail.anchor, float(scale))
-
-
-def _on_tail(beyond: np.ndarray, tail: Tail) -> np.ndarray:
-    return np.where(beyond > 0, tail.anchor + tail.scale * beyond, -np.inf)
 
 
 def _worst(departures: list[Departures], count: int) -> np.ndarray:

@@ -1,23 +1,23 @@
 """The user's table: typed for scoring, and as it stands for quoting."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from oddfleet.data.cells import words
 from oddfleet.data.cells.columns import typed_columns
 from oddfleet.data.cells.text import as_text
-from oddfleet.data.cells.times import read_times
 from oddfleet.data.files.table import read_cells
-from oddfleet.data.notes import naming, noted, worded
+from oddfleet.data.notes import naming, worded
 from oddfleet.data.options import FileOptions
 from oddfleet.detectors.columns import shortened
 
 _DIGITS = 15
 """As a spreadsheet shows them. The others are a binary fraction's noise."""
-_YEARS = 1990, 2050
+_NUMBERED_DATE = r"^\d{5}(?:[.,]\d+)?$|^\d{10,}$"
+"""A spreadsheet's serial or an epoch time, which nobody can read as it stands."""
 _DECIMAL_COMMA = r",(?:\d{1,2}|\d{4,})(?:\D|$)|\.\d{3}[.,]"
 
 
@@ -38,7 +38,7 @@ class SourceTable:
         if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
             texts = pl.Series([None if cell is None else str(cell) for cell in cells.to_list()], dtype=pl.String)
         elif (typed := self.frame[name]).dtype.is_temporal() and (
-            cells.dtype != pl.String or cells.str.contains(r"^\d{5}(?:[.,]\d+)?$|^\d{10,}$").any()
+            cells.dtype != pl.String or cells.str.contains(_NUMBERED_DATE).any()
         ):
             texts = typed.gather(rows).cast(pl.String).str.replace(r"(:\d\d)(?::00)?\.0+\b|(:\d\d):00$", "$1$2")
         else:
@@ -58,9 +58,9 @@ class SourceTable:
         return numbers
 
     def where(self, row: int) -> str:
-        if self.origins.is_empty() or (line := self.origins["line"][row]) is None:
+        if self.origins.is_empty():
             return f"row {row}"
-        files = self.origins["file"]
+        files, line = self.origins["file"], self.origins["line"][row]
         return f"line {line}" if files[0] == files[-1] else f"line {line} of {files[row]}"
 
 
@@ -68,19 +68,6 @@ def read_source(data: Any, options: FileOptions) -> SourceTable:
     cells = read_cells(data, options)
     with naming(cells.name):
         frame, notes = typed_columns(cells.frame, options, cells.separator, cells.written)
-        dates = [found for column in frame if (found := _numbered_dates(column, options)) is not None]
-    told = [noted("dates", "Read the numbers in {column:quoted} as dates.", column=column.name) for column in dates]
-    all_notes = worded([*cells.notes, *notes, *told])
-    return SourceTable(cells.name, frame.with_columns(dates), cells.frame, all_notes, pl.DataFrame())
-
-
-def _numbered_dates(column: pl.Series, options: FileOptions) -> pl.Series | None:
-    """A spreadsheet's 45321.5, 20240131 or an epoch time, in a column that is named as a time and as no amount."""
-    name = column.name
-    if not column.dtype.is_numeric() or name not in words.TIME or words.is_measure(name):
-        return None
-    if (times := read_times(column, options)) is None:
-        return None
-    # A duration of about 45,000 ms has the size of a date too, but seldom keeps within a few decades' worth.
-    recent = times.values.dt.year().is_between(*_YEARS).sum()
-    return times.values.alias(name) if recent >= 0.98 * column.count() or options.date_format else None
+    is_file = any(isinstance(part, str | os.PathLike) for part in (data if isinstance(data, list | tuple) else [data]))
+    origins = cells.origins() if is_file else pl.DataFrame()
+    return SourceTable(cells.name, frame, cells.frame, worded([*cells.notes, *notes]), origins)

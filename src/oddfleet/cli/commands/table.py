@@ -17,12 +17,12 @@ _LABELS = "A column of the table, or a file of ids (or row positions) with 1 for
 @with_options(FileOptions)
 def table(
     files: Annotated[list[str], typer.Argument(help="The table, a database URL, or - for standard input.")],
-    train: Annotated[Path | None, typer.Option(help="A table of rows known to be normal.")] = None,
+    train: Annotated[str | None, typer.Option(help="A table of rows known to be normal.")] = None,
     labels: Annotated[str | None, typer.Option(help=_LABELS)] = None,
     detector: Annotated[str, typer.Option(help=f"One of {', '.join(DETECTORS)}, rules.")] = "default",
     classifier: Annotated[str | None, typer.Option(help="Learn from the labels alone, with svm, neural, ...")] = None,
     rules: Annotated[Path | None, typer.Option(help="A text file with a rule a line: amount > 500 and ...")] = None,
-    trees: Annotated[Path | None, typer.Option(help="Generalisation trees, for attribute-sampling.")] = None,
+    trees: Annotated[str | None, typer.Option(help="Generalisation trees, for attribute-sampling.")] = None,
     id: Annotated[str | None, typer.Option(help="Columns to carry along and not score, with commas.")] = None,
     values: Annotated[str | None, typer.Option(help="Score only these columns, with commas.")] = None,
     ignore: Annotated[str | None, typer.Option(help="Columns to leave out, with commas.")] = None,

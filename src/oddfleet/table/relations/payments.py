@@ -15,7 +15,7 @@ from oddfleet.table.relations.amounts import amount_places
 _WEEK, _MONTH = 7, 28
 """Repeats within a week are suspect. Those up to a month apart show how often an amount recurs by chance."""
 _UNSEEN = 0.35
-"""How often it is taken to, where it never did."""
+"""How often it is taken to, where it did at most once."""
 _SPLIT_DAYS = 2
 _LIMITS = np.array([1, 2, 2.5, 3, 5, 10])
 _JUST_UNDER = 0.8
@@ -82,10 +82,10 @@ def _repeats(frame: pl.DataFrame) -> pl.DataFrame:
     found = _summed_up(runs.filter(~pl.col("recurs").any().over(_SAME)), "usage").filter(pl.col("size") <= 3)
     # A round sum recurs more often than 4,817.23: a run is compared with amounts that are no commoner than its own.
     usage, days = found["usage"].to_numpy(), found["days"].to_numpy() + 1
-    recurring = np.searchsorted(np.sort(runs.filter("recurs")["usage"].to_numpy()), usage, "right") + _UNSEEN
+    recurring = np.searchsorted(np.sort(runs.filter("recurs")["usage"].to_numpy()), usage, "right")
     usages = np.sort(frame["usage"].to_numpy())
     twins = np.cumsum(usages - 1.0)[np.searchsorted(usages, usage, "right") - 1] / 2
-    chance = days * np.maximum(recurring / (_MONTH - _WEEK), twins * same_party / span)
+    chance = days * np.maximum(np.maximum(recurring - 1, _UNSEEN) / (_MONTH - _WEEK), twins * same_party / span)
     return found.with_columns(chance=chance)
 
 
