@@ -32,9 +32,10 @@ class RowScores:
 def unlabelled(table: Encoded, method: Method | None, fdr: float, seed: int) -> RowScores:
     """Most rows are taken to be ordinary. `method` is None for the default detector."""
     evidence = _evidence(table, seed)
+    notes: list[str] = []
     if method:
         scorer, scores = method.fit(table, table.rows)
-        explain, notes, tail = explainer(table, evidence, (scorer, scores)), [], _tail(_evened(scores, method), method)
+        explain, tail = explainer(table, evidence, (scorer, scores)), _tail(_evened(scores, method), method)
     else:
         (scores, explain, notes), tail = judge_groups_apart(table, evidence, fdr, seed), evidence.tail
     evened = _evened(scores, method)

@@ -60,7 +60,7 @@ class AmountRule:
 def amount_places(table: Encoded, sample: np.ndarray) -> list[int]:
     """The columns of positive numbers: first those most like a sum of money, and last those most like a count."""
     places = [place for place, column in enumerate(table.columns) if column.kind == "number"]
-    values = np.sort(table.rows[np.ix_(sample, places)], axis=0)
+    values = np.sort(table.rows[np.ix_(sample, np.array(places, int))], axis=0)
     distinct = 1 + (values[1:] > values[:-1]).sum(axis=0)
     positive = (values > 0).sum(axis=0) > 4 * (values <= 0).sum(axis=0)
     names = [table.columns[place].name for place in places]
@@ -90,7 +90,7 @@ def learn_amounts(table: Encoded, pairs: list[Pairs]) -> list[list[AmountRule]]:
                 best = np.where(fits, within, np.inf).argmin()
                 found.append((within[best], pers[best], pair.grouping))
         found.sort(key=lambda rule: rule[0])
-        if fitted := [rule for _, *terms in found[:_MOST_GROUPINGS] if (rule := _fit(table, place, *terms))]:
+        if fitted := [rule for _, per, name in found[:_MOST_GROUPINGS] if (rule := _fit(table, place, per, name))]:
             rules.append(fitted)
     return rules
 

@@ -31,7 +31,7 @@ class Pairs:
 
     def values(self, table: Encoded, places: Sequence[int]) -> list[np.ndarray]:
         """Those columns of the rows, of their fellows, and of their strangers."""
-        return [table.rows[np.ix_(rows, places)] for rows in (self.rows, self.fellows, self.strangers)]
+        return [table.rows[np.ix_(rows, np.array(places, int))] for rows in (self.rows, self.fellows, self.strangers)]
 
 
 def draw_pairs(table: Encoded, seed: int) -> list[Pairs]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -97,8 +98,8 @@ def _splits(frame: pl.DataFrame) -> pl.DataFrame:
     near = pl.col("amount") >= _JUST_UNDER * pl.col("limit")
     near &= pl.col("limit") > pl.col("amount").quantile(_LARGE)
     frame = frame.with_columns(limit=limits).sort("party", "day").with_columns(near=near)
-    soon = pl.when(pl.col("party") == pl.col("party").shift()).then(pl.col("day").diff() <= _SPLIT_DAYS)
-    frame = frame.with_columns(soon=soon, paid=pl.len().over("party")).with_columns(
+    follows = pl.when(pl.col("party") == pl.col("party").shift()).then(pl.col("day").diff() <= _SPLIT_DAYS)
+    frame = frame.with_columns(soon=follows, paid=pl.len().over("party")).with_columns(
         soon=pl.sum("soon").over("party"), usual=pl.mean("soon"), span=pl.max("day") - pl.min("day") + 1
     )
     frame = frame.filter("near").with_columns(alike=pl.len().over("party", "limit"))
@@ -115,7 +116,8 @@ def _splits(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _departures(found: pl.DataFrame, kind: type[Repeated | Split], payments: _Payments, count: int) -> Departures:
-    surprises, run_of = np.zeros(count), {}
+    surprises = np.zeros(count)
+    run_of: dict[int, dict[str, Any]] = {}
     for run in found.iter_rows(named=True):
         surprises[run["row"]] = np.log(count / run["size"] / max(run["chance"], 1e-9))
         run_of |= dict.fromkeys(run["row"], run)
