@@ -67,7 +67,6 @@ def fit_table(table: Encoded, seed: int, all_normal: bool = False) -> TableModel
     pairs = draw_pairs(table, seed)
     amounts, (categories, related) = learn_amounts(table, pairs), learn_categories(table, pairs)
     related |= {rule.grouping for rules in amounts for rule in rules}
-    # The first and the last days are no stranger than the others.
     times = [place for place, column in enumerate(table.columns) if column.kind not in ("number", "category")]
     ordinary = fit_ordinary_rows(table.rows, table.categorical, seed, all_normal, times)
     return TableModel(ordinary, amounts, categories, frozenset(related))

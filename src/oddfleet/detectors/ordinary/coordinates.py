@@ -10,6 +10,8 @@ from oddfleet.detectors.isolation_trees import column_medians
 
 _CATEGORY_STEP = 0.35
 """Two common categories are about half a spread apart: a number can be far off, a category only different."""
+_BEYOND_USUAL = 3
+"""A time has a sharp edge, as opening hours do, so a little beyond it is much."""
 _LOW_SHARES = np.array([NormalDist().cdf(depth) for depth in np.arange(-3, 0.1, 0.5)])
 
 
@@ -50,6 +52,8 @@ class Coordinates:
     """How many spreads from its median each column's scale turns from linear to logarithmic."""
     low_ends: tuple[tuple[np.ndarray, np.ndarray], ...]
     """For each numeric column, a few values up to its median, and how far down a bell curve their ranks lie."""
+    usual_times: dict[int, tuple[float, float]]
+    """For the numeric columns that hold times, the range within which all are alike."""
     categories: tuple[np.ndarray, ...]
     """For each categorical column, its codes, sorted; NaN is a category of its own."""
     rarities: tuple[np.ndarray, ...]
@@ -59,14 +63,17 @@ class Coordinates:
     def place(self, rows: np.ndarray) -> Points:
         values = self.numbers_of(rows)
         numbers = values - self.medians
+        for column, usual in self.usual_times.items():
+            numbers[:, column] = _BEYOND_USUAL * (values[:, column] - values[:, column].clip(*usual))
         with np.errstate(over="ignore"):
             numbers /= self.spreads * self.knees
         np.arcsinh(numbers.clip(-1e30, 1e30, out=numbers), out=numbers)
         numbers *= self.knees
         # Amounts pile up against zero, so the least of them is hardly a spread below the median. Its rank tells more.
         for column, (ends, depths) in enumerate(self.low_ends):
-            own = numbers[:, column]
-            np.minimum(own, np.interp(values[:, column], ends, depths, right=np.inf), out=own)
+            if column not in self.usual_times:
+                own = numbers[:, column]
+                np.minimum(own, np.interp(values[:, column], ends, depths, right=np.inf), out=own)
         shape = len(rows), len(self.categorical)
         levels, rarities = np.empty(shape, np.int32), np.empty(shape)
         for index, column in enumerate(self.categorical):
@@ -78,7 +85,9 @@ class Coordinates:
         return rows.take(self.numeric, axis=1) if len(self.categorical) else rows
 
 
-def fit_coordinates(rows: np.ndarray, sample: np.ndarray, categorical: Sequence[int]) -> Coordinates:
+def fit_coordinates(
+    rows: np.ndarray, sample: np.ndarray, categorical: Sequence[int], times: Sequence[int]
+) -> Coordinates:
     """Medians and spreads come from the sample; how rare a category is, from all the rows."""
     chosen = np.unique(np.asarray(categorical, np.int64))
     numeric = np.setdiff1d(np.arange(rows.shape[1]), chosen)
@@ -92,7 +101,8 @@ def fit_coordinates(rows: np.ndarray, sample: np.ndarray, categorical: Sequence[
     categories = tuple(codes for codes, _ in counted)
     rarities, tail_shares = (tuple(of(counts) for _, counts in counted) for of in (_rarities, _tail_shares))
     low_ends = tuple(map(_low_end, np.sort(numbers, axis=0).T))
-    return Coordinates(numeric, chosen, medians, spreads, knees, low_ends, categories, rarities, tail_shares)
+    usual = {int(column): _usual_range(numbers[:, column]) for column in np.flatnonzero(np.isin(numeric, times))}
+    return Coordinates(numeric, chosen, medians, spreads, knees, low_ends, usual, categories, rarities, tail_shares)
 
 
 def least_spread(centres: np.ndarray) -> np.ndarray:
@@ -123,6 +133,15 @@ def _scales(numbers: np.ndarray, medians: np.ndarray) -> tuple[np.ndarray, np.nd
     # a long tail of its own is squeezed, so that it cannot drown the others.
     knees = np.clip(4 * (2.2 * middle / high) ** 4, 0.5, 4)
     return np.nan_to_num(1.48 * middle * (departing / present) ** 0.25), np.nan_to_num(knees, nan=4)
+
+
+def _usual_range(values: np.ndarray) -> tuple[float, float]:
+    ordered = np.sort(values[~np.isnan(values)])
+    if len(ordered) < 3:
+        return -np.inf, np.inf
+    edge = 1 + len(ordered) // 50
+    low, high = ordered[edge], ordered[-1 - edge]
+    return low - (high - low) / 10, high + (high - low) / 10
 
 
 def _low_end(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ nearest of them, and broken relations between columns.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import cycle
 
 import numpy as np
@@ -109,20 +109,18 @@ def fit_ordinary_rows(
     categorical: Sequence[int] = (),
     seed: int = 0,
     all_normal: bool = False,
-    aside: Sequence[int] = (),
+    times: Sequence[int] = (),
 ) -> OrdinaryRows:
     """Learn from a bounded sample. `all_normal` says that no row is odd, so that none is left out.
 
-    The numeric columns `aside` add no distance: they count only where a value cannot be right.
+    The columns of `times` count only beyond their usual range: the first days are no stranger than the others.
     """
     sample = rows[sample_rows(rows, int(np.clip(_SAMPLE_CELLS // rows.shape[1], 512, _SAMPLE)), seed)]
-    coordinates = fit_coordinates(rows, sample, categorical)
+    coordinates = fit_coordinates(rows, sample, categorical, times)
     points = coordinates.place(sample)
     pools, weights = [np.arange(len(sample))], np.ones(rows.shape[1])
-    counts = ~np.isin(coordinates.numeric, aside)
     if not all_normal:
-        pools, weights = _ordinary_pools(replace(points, numbers=points.numbers * counts), seed)
-    weights[: len(counts)] *= counts
+        pools, weights = _ordinary_pools(points, seed)
     drawn = _draw_groups(pools, len(sample), seed)
     groups = group_references(points, drawn, weights)
     distances = _distances(groups, points)

@@ -124,7 +124,7 @@ def fit_relations(sample: np.ndarray, points: Points, coordinates: Coordinates, 
         spreads = np.log1p(coordinates.spreads / np.where(logged, coordinates.medians, 1))
         scales.append(_Scale(logged, centres, np.where(logged, spreads, coordinates.spreads)))
     distinct = 1 + (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0)
-    has_tail = (distinct > 2) & ((np.abs(points.numbers) > 0).mean(axis=0) > 0.2)
+    has_tail = (distinct > 2) & ((np.abs(values - coordinates.medians) > 0).mean(axis=0) > 0.2)
     members = members_of(points, predictors)
     plans: list[tuple[_Fit, _Scale, np.ndarray]] = [(fit_regression, scale, has_tail) for scale in scales]
     if members.size and scales:
