@@ -84,8 +84,8 @@ def update(
     """
     check_process()
     check_output(format or "csv", cases)
-    if refit not in REFITS or repeats not in (None, "sum", "last"):
-        raise InputError(f"--refit must be one of {', '.join(REFITS)}, and --repeats sum or last")
+    if refit not in REFITS or repeats not in (None, "sum", "mean", "first", "last"):
+        raise InputError(f"--refit must be one of {', '.join(REFITS)}, and --repeats sum, mean, first or last")
     if (data is None) != undo or (undo and dry_run):
         raise InputError("give either new readings, or --undo alone to take back the last update")
     feed, refitting = (

@@ -17,6 +17,7 @@ from oddfleet.daily.onsets import Onsets, learn_onsets
 from oddfleet.daily.opening import OUTDATED
 from oddfleet.daily.settings import check_reusable, not_passed, position_of, reading_as_before
 from oddfleet.daily.watch import Look
+from oddfleet.data.layout.settled import Layout
 from oddfleet.engines.fleet import sample_from, score_fleet
 from oddfleet.errors import InputError
 from oddfleet.features.custom import CustomFeature
@@ -28,6 +29,7 @@ from oddfleet.store.folder import Change
 from oddfleet.store.history import History, keeps_rows
 from oddfleet.store.models import OutdatedError, SavedModel, add_fitted, load_fitted, load_model
 from oddfleet.store.runs import add_run, run_of
+from oddfleet.store.sales import is_of_sales
 from oddfleet.store.state import State
 from oddfleet.verdicts.kept import KeptVerdicts
 from oddfleet.verdicts.standing import standing
@@ -125,12 +127,16 @@ def _updatable(state: State, history: History, before: Findings, refitting: Refi
             raise InputError(f"{state.folder}: the scan {kind} {missing[0]!r}; pass its `{option}=` again")
     # A small fleet's readings all come back from Spark.
     if not (layout := history.layout) or not (
-        history.contents.complete or (len(history.index) == len(before.ranking) and not keeps_rows(layout))
+        history.contents.complete or (len(history.index) == len(before.ranking) and not _needs_rows(layout))
     ):
         raise InputError(
             f"{state.folder}: its readings stayed on Spark; use `oddfleet score --engine spark` on the horizon"
         )
     return replace(history, contents=replace(history.contents, complete=True))
+
+
+def _needs_rows(layout: Layout) -> bool:
+    return keeps_rows(layout) or is_of_sales(layout)
 
 
 def _fitted(state: State, features: Sequence[CustomFeature]) -> tuple[SavedModel, Carried] | None:

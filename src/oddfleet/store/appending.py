@@ -6,23 +6,23 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from oddfleet.data.cells.times import to_ticks
 from oddfleet.data.files import limits
 from oddfleet.data.known.sites import Known, join_attributes
-from oddfleet.data.layout.settled import ENTITY
-from oddfleet.data.notes import counted, naming, quoted
+from oddfleet.data.layout.settled import ENTITY, Layout
+from oddfleet.data.notes import counted, naming
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
+from oddfleet.data.panel.receipts import rolled_up
 from oddfleet.data.panel.span import calendar_between, first_slot
 from oddfleet.data.readings import Readings, to_panel
-from oddfleet.errors import InputError
 from oddfleet.fleet.reasons.status import last_true
 from oddfleet.store.history import OPENING, History, Shard, filled_in, keeps_rows, shard_size, write_block, write_rows
+from oddfleet.store.sales import SLOT, ends_partway, is_of_sales, kept_from, merged_sales, slotted, with_totals
 from oddfleet.store.state import checking
 
 BLOCK_STEPS = 32
 """New days join a shard's last block until it has this many, so that an update rewrites little."""
-_SLOT, _SHARD = "\0slot", "\0shard"
+_SHARD = "\0shard"
 
 
 @dataclass(frozen=True)
@@ -52,27 +52,34 @@ class Appended:
     """Whether the last step has only its first hours' sales so far."""
 
 
-def add_readings(history: History, readings: Readings) -> Appended:
-    size, step = len(history.index), readings.layout.step
-    slots = pl.Series(_SLOT, step.slots(to_ticks(readings.frame["time"])))
-    readings = replace(readings, frame=readings.frame.with_columns(slots))
+def add_readings(history: History, readings: Readings, repeats: str | None = None) -> Appended:
+    """The `readings` are `as_given`. `repeats` settles what doubtful sales mean: see `merged_sales`."""
+    size, layout, sales_from = len(history.index), readings.layout, _sales_from(history, readings.layout)
+    readings = replace(readings, frame=slotted(readings.frame, layout))
     with naming(readings.name):
         history = _widened(history, readings)
     contents, index = history.contents, history.index
+    if sales_from is not None:
+        contents = replace(contents, sales_from=max(sales_from, kept_from(contents.calendar, layout)))
+        history = replace(history, contents=contents)
     shards, filled, last = list(contents.shards), contents.filled.copy(), index["last"].to_numpy().copy()
-    known_until, touched, counts = last.max(), np.full(len(index), -1), np.zeros(3, int)
-    openings = [f"{OPENING}{at}" for at in range(len(contents.channels)) if any(readings.layout.cumulative)]
+    known_until, touched, counts, unfinished = last.max(), np.full(len(index), -1), np.zeros(3, int), False
+    openings = [f"{OPENING}{at}" for at in range(len(contents.channels)) if any(layout.cumulative)]
     opening = np.array([index[name] if name in index else np.full(len(index), np.nan) for name in openings]).T
     frame = readings.frame.join(index.select("entity", pl.col("shard").alias(_SHARD)), on="entity")
     for (at,), rows in frame.partition_by(_SHARD, as_dict=True, include_key=False).items():
-        panel, shard = _panel_of(history, shards[at], replace(readings, frame=rows))
+        if sales_from is None:
+            panel, shard = _panel_of(history, shards[at], replace(readings, frame=rows))
+        else:
+            with naming(readings.name):
+                panel, shard, partway = _panel_of_sales(history, shards[at], rows, sales_from, repeats)
+            unfinished |= partway
         places = index["entity"].search_sorted(pl.Series(panel.entities, dtype=pl.String)).to_numpy()
-        steps = first_slot(panel.calendar, step) - first_slot(contents.calendar, step) + np.arange(len(panel.calendar))
-        shards[at], before = _merged(history, at, shard, panel, index["row"].to_numpy()[places], int(steps[0]))
+        first = first_slot(panel.calendar, layout.step) - first_slot(contents.calendar, layout.step)
+        shards[at], before = _merged(history, at, shard, panel, index["row"].to_numpy()[places], first)
+        steps = first + np.arange(len(panel.calendar))
         reported, had = ((values == values).any(axis=1) for values in (panel.values, before))
         changed = ((panel.values == panel.values) & (panel.values != before)).any(axis=1)
-        if readings.layout.lines and readings.layout.repeats != "last":
-            _check_whole_steps(panel, before, changed & had, readings.name)
         counts += [kind.sum() for kind in (changed & ~had & (steps > known_until), changed & ~had, changed & had)]
         if panel.opening is not None:
             opening[places] = panel.opening
@@ -84,7 +91,7 @@ def add_readings(history: History, readings: Readings) -> Appended:
         history, contents=contents, index=index.with_columns(last=last, **dict(zip(openings, opening.T, strict=True)))
     )
     since = index.select("entity", since=contents.calendar.times[touched]).filter(touched >= 0)
-    return Appended(history, Added(new, fresh - new, corrected, len(index) - size), since)
+    return Appended(history, Added(new, fresh - new, corrected, len(index) - size), since, unfinished)
 
 
 def _widened(history: History, readings: Readings) -> History:
@@ -92,7 +99,7 @@ def _widened(history: History, readings: Readings) -> History:
     contents, index, step = history.contents, history.index, readings.layout.step
     first = first_slot(contents.calendar, step)
     calendar = _calendar(
-        readings, np.append(readings.frame[_SLOT].to_numpy(), [first, first + len(contents.filled) - 1])
+        readings.layout, np.append(readings.frame[SLOT].to_numpy(), [first, first + len(contents.filled) - 1])
     )
     earlier = first - first_slot(calendar, step)
     filled = np.pad(contents.filled, (earlier, len(calendar) - len(contents.filled) - earlier))
@@ -130,16 +137,46 @@ def _attributes(history: History, readings: Readings, entities: pl.Series, known
 
 def _panel_of(history: History, shard: Shard, readings: Readings) -> tuple[Panel, Shard]:
     """One shard's new rows as a panel. Where steps are made from several rows, all its rows are gone through again."""
-    layout, rows, calendar = readings.layout, readings.frame.drop(_SLOT), history.contents.calendar
+    layout, rows, calendar = readings.layout, readings.frame.drop(SLOT), history.contents.calendar
     if not keeps_rows(layout):
-        calendar = _calendar(readings, readings.frame[_SLOT].to_numpy())
+        calendar = _calendar(layout, readings.frame[SLOT].to_numpy())
     elif shard.rows:
-        with checking(path := history.path(shard.rows)):
-            rows = pl.concat([pl.read_parquet(path, glob=False), rows], how="vertical_relaxed")
+        rows = pl.concat([_stored_rows(history, shard.rows, layout).drop(SLOT), rows])
         rows = rows.group_by("entity", "time").agg(pl.all().drop_nulls().last())
     shard = replace(shard, rows=write_rows(rows, history.place)) if keeps_rows(layout) else shard
     limits.check_panel(rows["entity"].n_unique(), len(layout.channels), len(calendar), 10 * len(rows))
     return to_panel(Readings(rows, layout, name=readings.name), calendar), shard
+
+
+def _sales_from(history: History, layout: Layout) -> int | None:
+    """None unless steps are added up from sales. Of a history that kept none, those of later steps will be."""
+    contents = history.contents
+    if not is_of_sales(layout) or contents.sales_from is not None:
+        return contents.sales_from
+    return first_slot(contents.calendar, layout.step) + int(np.flatnonzero(contents.filled)[-1]) + 1
+
+
+def _panel_of_sales(
+    history: History, shard: Shard, new: pl.DataFrame, sales_from: int, repeats: str | None
+) -> tuple[Panel, Shard, bool]:
+    """One shard's recent sales, stored and new, and its new older ones. Also return if the last step is unfinished."""
+    layout, is_recent, whole = history.layout, pl.col(SLOT) >= sales_from, history.contents.calendar
+    assert layout is not None
+    stored = _stored_rows(history, shard.rows, layout).filter(is_recent) if shard.rows else new.clear()
+    recent, end = merged_sales(stored, new.filter(is_recent), repeats), first_slot(whole, layout.step) + len(whole) - 1
+    sales = pl.concat([new.filter(~is_recent), recent.filter(pl.col(SLOT) <= end)])
+    calendar = _calendar(layout, sales[SLOT].to_numpy())
+    panel = to_panel(Readings(rolled_up(sales.drop(SLOT), layout), layout), calendar)
+    if (older := first_slot(calendar, layout.step) + np.arange(len(calendar)) < sales_from).any():
+        totals = history.panel(panel.entities.tolist(), calendar).values
+        panel = replace(panel, values=with_totals(panel, totals, older, repeats))
+    kept = write_rows(recent.filter(pl.col(SLOT) >= history.contents.sales_from).drop(SLOT), history.place)
+    return panel, replace(shard, rows=kept), sales[SLOT].max() == end and ends_partway(sales, layout)
+
+
+def _stored_rows(history: History, name: str, layout: Layout) -> pl.DataFrame:
+    with checking(path := history.path(name)):
+        return slotted(pl.read_parquet(path, glob=False), layout)
 
 
 def _merged(
@@ -147,6 +184,7 @@ def _merged(
 ) -> tuple[Shard, np.ndarray]:
     """The shard with the panel written over its `rows`, from the step `first`. Also return what stood there."""
     calendar, members = history.contents.calendar, history.index.filter(shard=at).sort("row")["entity"].to_numpy()
+    is_whole = shard.rows and history.contents.sales_from is None
     blocks, before, everyone = list(shard.blocks), np.full_like(new.values, np.nan), np.arange(len(members))
     edges = {0, len(calendar), *(block.start for block in blocks), *(block.stop for block in blocks[:-1])}
     if blocks and blocks[-1].stop - blocks[-1].start >= BLOCK_STEPS * calendar.per_day:
@@ -160,7 +198,7 @@ def _merged(
         target, source = np.s_[rows, :, low - start : high - start], np.s_[..., low - first : high - first]
         before[source] = values[target]
         # A panel made again from all the rows is the whole truth; any other may lack what is stored.
-        values[target] = np.where(np.isnan(new.values[source]) & (not shard.rows), before[source], new.values[source])
+        values[target] = np.where(np.isnan(new.values[source]) & (not is_whole), before[source], new.values[source])
         if not np.array_equal(values[target], before[source], equal_nan=True):
             stretch = Calendar(calendar.times[start:stop], calendar.seconds)
             block = write_block(Panel(members, new.channels, stretch, values, new.additive), start, history.place)
@@ -168,17 +206,6 @@ def _merged(
     return replace(shard, blocks=tuple(sorted(blocks, key=lambda block: block.start))), before
 
 
-def _check_whole_steps(new: Panel, before: np.ndarray, revised: np.ndarray, name: str) -> None:
-    """Receipt lines are stored as totals, so a few late lines would replace a whole day's."""
-    doubtful = revised & ((new.values[:, 0] < 0.8 * before[:, 0]) | (new.calendar.days_per_step > 1))
-    if doubtful.any():
-        entity, step = np.argwhere(doubtful)[0]
-        raise InputError(
-            f"{name}: its lines for {quoted(new.entities[entity])} at {new.calendar.times[step]} may be only a part of "
-            "that stored step; give all the step's lines, or --repeats last if these are all"
-        )
-
-
-def _calendar(readings: Readings, slots: np.ndarray) -> Calendar:
-    first, last = readings.layout.step.starts(np.array([slots.min(), slots.max()])).tolist()
-    return calendar_between(readings.layout, first, last)
+def _calendar(layout: Layout, slots: np.ndarray) -> Calendar:
+    first, last = layout.step.starts(np.array([slots.min(), slots.max()])).tolist()
+    return calendar_between(layout, first, last)

@@ -13,16 +13,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from oddfleet.data.cells.times import to_ticks
 from oddfleet.data.known.exempt import exempt_mask
 from oddfleet.data.known.sites import Known
 from oddfleet.data.layout.settled import Layout
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.data.panel.span import first_slot
+from oddfleet.data.readings import Readings
 from oddfleet.fleet.reasons.status import last_true
 from oddfleet.store.codec import Tables
 from oddfleet.store.disk import fresh_name
 from oddfleet.store.folder import Change
+from oddfleet.store.sales import is_of_sales, kept_from
 from oddfleet.store.state import SAVED, State, checking
 
 SHARD_CELLS = 8_000_000
@@ -48,7 +51,7 @@ class Block:
 class Shard:
     blocks: tuple[Block, ...] = ()
     rows: str | None = None
-    """The file of readings as they were given, where `keeps_rows`."""
+    """The file of readings as they were given: its `kept_rows`."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,8 @@ class Contents:
     layout: str | None
     complete: bool = True
     """False if only some entities' readings were kept, as after a scan on Spark."""
+    sales_from: int | None = None
+    """The slot from which the shards' rows hold every sale."""
 
     def stored(self) -> tuple[dict[str, Any], Tables]:
         """The schema of formats 1 and 2."""
@@ -72,7 +77,7 @@ class Contents:
         stored = {
             "channels": self.channels, "additive": [bool(adds) for adds in self.additive], "layout": self.layout,
             "calendar": {"times": {"array": "times"}, "seconds": self.calendar.seconds}, "filled": {"array": "filled"},
-            "shards": shards, "complete": self.complete,
+            "shards": shards, "complete": self.complete, "sales_from": self.sales_from,
         }  # fmt: skip
         return stored, {"times": self.calendar.times, "filled": self.filled}
 
@@ -84,7 +89,8 @@ class Contents:
         )
         calendar = Calendar(tables[stored["calendar"]["times"]["array"]], stored["calendar"]["seconds"])
         channels, additive, filled = tuple(stored["channels"]), tuple(stored["additive"]), stored["filled"]["array"]
-        return cls(channels, additive, calendar, tables[filled], shards, stored["layout"], stored["complete"])
+        rest = stored["layout"], stored["complete"], stored.get("sales_from")
+        return cls(channels, additive, calendar, tables[filled], shards, *rest)
 
 
 @dataclass(frozen=True)
@@ -114,6 +120,8 @@ class History:
         filled, shards = np.any([part.filled for part in parts], axis=0), tuple(part.shard for part in parts)
         stored = layout.to_json() if layout else None
         contents = Contents(like.channels, like.additive, like.calendar, filled, shards, stored)
+        if layout and is_of_sales(layout) and all(shard.rows for shard in shards):
+            contents = replace(contents, sales_from=kept_from(like.calendar, layout))
         index = pl.concat(part.index.with_columns(shard=pl.lit(at, pl.Int32)) for at, part in enumerate(parts))
         attributes, order = (
             pl.concat((part.attributes for part in parts), how="diagonal_relaxed"),
@@ -213,6 +221,23 @@ def filled_in(known: Known, earlier: Known) -> Known:
 def keeps_rows(layout: Layout) -> bool:
     """Whether a step is made from several readings, or from a dial's last two. Later ones then need the earlier."""
     return not layout.lines and (any(layout.cumulative) or layout.step != layout.reading_step)
+
+
+def as_given(readings: Readings) -> pl.DataFrame:
+    """Each sale; or else each reading, those of a partial first or last step too."""
+    if readings.lines is not None and is_of_sales(readings.layout):
+        return readings.lines
+    return (
+        readings.frame if readings.ends is None else pl.concat([readings.frame, readings.ends], how="vertical_relaxed")
+    )
+
+
+def kept_rows(readings: Readings, calendar: Calendar) -> pl.DataFrame | None:
+    """What an update will need beside the panel on this calendar, to complete a step."""
+    if is_of_sales(layout := readings.layout):
+        rows = as_given(readings)
+        return rows.filter(layout.step.slots(to_ticks(rows["time"])) >= kept_from(calendar, layout))
+    return as_given(readings) if keeps_rows(layout) else None
 
 
 def at_own_step(layout: Layout) -> Layout:

@@ -31,7 +31,8 @@ def update(
     ] = None,
     cases: Cases = None,
     repeats: Annotated[
-        Literal["sum", "last"] | None, typer.Option(help="Whether doubtful sales add to a stored step, or replace it.")
+        Literal["sum", "mean", "first", "last"] | None,
+        typer.Option(help="As for scan. Doubtful sales add to a stored step (sum), or replace it (last)."),
     ] = None,
     accept: Annotated[
         list[str] | None, typer.Option(help="Store a feed despite its ids, dates, columns, units or rewrites.")
