@@ -246,7 +246,7 @@ def test_half_a_day_of_hourly_readings(tmp_path):
     assert_same(result.ranking.drop("flagged"), oddfleet.score(tmp_path, hours).ranking.drop("flagged"))
 
 
-def test_a_few_late_receipt_lines_do_not_replace_a_stored_day(tmp_path):
+def test_a_day_of_receipt_lines_is_ranked_once_it_is_whole(tmp_path):
     rng = np.random.default_rng(0)
     times = np.datetime64("2024-01-01T09", "ms") + rng.integers(30, size=9000).astype("m8[D]")
     lines = pl.DataFrame(
@@ -262,8 +262,9 @@ def test_a_few_late_receipt_lines_do_not_replace_a_stored_day(tmp_path):
     result = update(tmp_path, lines.filter(last))
     assert_same(result.ranking.drop("flagged"), oddfleet.score(tmp_path, lines).ranking.drop("flagged"))
     assert update(tmp_path, lines.filter(last)).added == Added(0, 0, 0, 0)
-    with pytest.raises(InputError, match="only a part"):
-        update(tmp_path, lines.filter(last).head(3))
+    assert update(tmp_path, lines.filter(last).head(3)).added == Added(0, 0, 0, 0)
+    morning = lines.filter(last, pl.col("time").dt.hour() < 12).with_columns(pl.col("time") + datetime.timedelta(1))
+    assert_same(update(tmp_path, morning).ranking, result.ranking)
 
 
 def test_a_new_scan_keeps_the_history_that_updates_built(folder):

@@ -13,7 +13,7 @@ from oddfleet.data.panel.calendar import Calendar
 from oddfleet.data.readings import Readings
 from oddfleet.engines.fleet import Part
 from oddfleet.parallel import map_threads
-from oddfleet.store.history import History, Written, keeps_rows, shard_size, write_shard
+from oddfleet.store.history import History, Written, kept_rows, shard_size, write_shard
 
 
 class HeldFleet:
@@ -21,7 +21,7 @@ class HeldFleet:
         self.panel, self.layout, self.known = panel, readings.layout, readings.known
         self.calendar, self.channels, self.entities = panel.calendar, panel.channels, panel.entities
         self.notes = panel.notes
-        self._rows = readings.frame if keeps_rows(self.layout) else None
+        self._rows = kept_rows(readings, panel.calendar)
 
     def __call__(self, entities: Sequence[str]) -> Panel:
         ids = np.array(entities, object)

@@ -82,6 +82,8 @@ def with_totals(new: Panel, stored: np.ndarray, older: np.ndarray, repeats: str 
         ours, theirs = np.nan_to_num(values), np.nan_to_num(stored)
         with np.errstate(divide="ignore", invalid="ignore"):
             mean = (ours * ours[:, :1] + theirs * theirs[:, :1]) / (ours + theirs)[:, :1]
+            price = (ours + theirs)[:, :1] / (ours[:, :1] / ours + theirs[:, :1] / theirs)  # Takings over items.
+        mean = np.where((np.array(new.channels) == "mean_price")[:, None] & np.isfinite(price), price, mean)
         return np.where(both[:, None], np.where(np.array(new.additive)[:, None], ours + theirs, mean), values)
     if repeats != "last" and (other := both & ~np.isclose(values[:, 0], stored[:, 0], rtol=1e-9)).any():
         entity, step = np.argwhere(other)[0]
