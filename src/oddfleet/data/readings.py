@@ -41,6 +41,7 @@ __all__ = [
     "Readings",
     "calendar_between",
     "partition_panel",
+    "partition_readings",
     "read_panel",
     "read_readings",
     "to_panel",
@@ -147,15 +148,18 @@ def partition_panel(
     """The panel of some whole entities, from their rows with the input's own columns, typed or still text."""
     if isinstance(rows, pl.DataFrame):
         rows = Table(rows, (), "the partition", written=set(rows.dtypes) <= {pl.String, pl.Float64})
-    table = _spelled_as(rows, layout)
-    if table.frame.is_empty():
+    if rows.frame.is_empty():
         shape = 0, len(layout.channels), len(calendar)
         opening = np.empty(shape[:2]) if any(layout.cumulative) else None
         return Panel(np.empty(0, object), layout.channels, calendar, np.empty(shape), layout.additive, opening=opening)
+    return to_panel(replace(partition_readings(rows, layout), known=known or Known()), calendar)
+
+
+def partition_readings(table: Table, layout: Layout) -> Readings:
+    """Some whole entities' readings, with those of any partial first or last step."""
     with naming(table.name):
-        keyed = _without_totals(to_rows(table, layout.shape), layout.totals)
-        readings = _to_readings(keyed, layout, table, list(keyed.notes), whole=False)
-    return to_panel(replace(readings, known=known or Known()), calendar)
+        rows = _without_totals(to_rows(_spelled_as(table, layout), layout.shape), layout.totals)
+        return _to_readings(rows, layout, table, list(rows.notes), whole=False)
 
 
 def _counts(when: np.ndarray, size: int) -> np.ndarray:

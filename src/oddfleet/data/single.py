@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data.cells import words
-from oddfleet.data.cells.columns import typed_columns
+from oddfleet.data.cells.columns import is_bookkeeping, typed_columns
 from oddfleet.data.cells.numbers import parse_numbers, without_placeholders
 from oddfleet.data.cells.text import as_text, is_text, tidied
 from oddfleet.data.cells.times import Times, read_times
@@ -46,6 +46,8 @@ class Single:
     names: tuple[str, ...]
     values: np.ndarray
     notes: tuple[Note, ...]
+    dials: tuple[str, ...] = ()
+    """The channels that are running totals."""
 
 
 def read_single(data: Any, options: ReadOptions) -> Single:
@@ -63,8 +65,12 @@ def read_single(data: Any, options: ReadOptions) -> Single:
         register = _register_column(others.drop(wanted, strict=False), others, when, options) if timed else None
         if not wanted and when.dtype == pl.Date and (days := _day_rows(others, when, register, options)) is not None:
             others, when, register = days.select(own_columns(days)), days[TIME], None
+            notes = [note for note in notes if note.kind != "numbers"]
         columns = [_numbers(frame[name], options) for name in wanted]
-        columns = columns or [column for column in others if _is_reading(column) and column.name != register]
+        numeric = [
+            one for one in others if (one.dtype.is_numeric() or one.dtype == pl.Boolean) and one.name != register
+        ]
+        columns = columns or [one for one in numeric if not is_bookkeeping(one)] or numeric
         arrays = {column.name: _array(column, notes) for column in columns}
         arrays = _by_register(arrays, others[register]) if register else arrays
         arrays = {name: array for name, array in arrays.items() if not np.isnan(array).all()}
@@ -72,19 +78,21 @@ def read_single(data: Any, options: ReadOptions) -> Single:
             raise InputError(f"no column holds readings; name one of {listed(frame.columns)} with --values")
         if len(arrays) > MOST_CHANNELS:
             raise InputError(f"it has over {MOST_CHANNELS} channels; choose some with --values, or use oddfleet scan")
-        dials = named_dials(list(arrays), options.cumulative)
+        named = named_dials(list(arrays), options.cumulative)
     wording = "Time: {time:listed}." if timed else "Time: the row number, from 0."
     notes.append(noted("layout", wording + " Channels: {channels:listed12}.", time=timed, channels=list(arrays)))
     used = {register, *(column.name for column in columns)}
     if not wanted and (unused := [name for name in others.columns if name not in used]):
         notes.append(noted("unused", "Not used, as they are not columns of readings: {column:listed}.", column=unused))
     ticks = when.to_physical().cast(pl.Float64).to_numpy()
+    dials = {}
     for name, array in arrays.items():
         # Bare numbers that rise are a trend unless they are named as a dial.
-        guess = dials is None and (name in words.DIAL or (when.dtype.is_temporal() and not words.is_average(name)))
-        if guess or name in (dials or ()):
-            arrays[name] = _as_use(name, array, ticks, guess, notes)
-    return Single(table.name, timed, when.alias("time"), tuple(arrays), np.array(list(arrays.values())), tuple(notes))
+        guess = named is None and (name in words.DIAL or (when.dtype.is_temporal() and not words.is_average(name)))
+        if (guess or name in (named or ())) and (use := _dial_use(name, array, ticks, guess, notes)) is not None:
+            dials[name] = use
+    values = np.array(list((arrays | dials).values()))
+    return Single(table.name, timed, when.alias("time"), tuple(arrays), values, tuple(notes), tuple(dials))
 
 
 def _as_table(data: Any) -> Any:
@@ -132,7 +140,7 @@ def _register_column(free: pl.DataFrame, others: pl.DataFrame, times: pl.Series,
     if not found and times.is_duplicated().any():
         rows = rows.unique()
         coded = [one for one in free if is_text(one) or one.name in words.CODE or words.ENTITY.is_all_of(one.name)]
-        few = [one.name for one in coded if 1 < one.n_unique() <= MOST_REGISTERS and not words.is_bookkeeping(one.name)]
+        few = [one.name for one in coded if 1 < one.n_unique() <= MOST_REGISTERS and not is_bookkeeping(one)]
         found = [name for name in few if run_side_by_side(rows, name, (), [TIME])]
     return next(iter(found), None)
 
@@ -146,10 +154,6 @@ def _day_rows(others: pl.DataFrame, days: pl.Series, register: str | None, optio
         return None
     frame = others.select(*slots, *([register] if register else []), pl.lit("one").alias(_METER), days.alias("\x1fday"))
     return to_rows(Table(frame, (), ""), replace(shape, decimal_hint="usual")).frame.sort(TIME, maintain_order=True)
-
-
-def _is_reading(column: pl.Series) -> bool:
-    return (column.dtype.is_numeric() or column.dtype == pl.Boolean) and not words.is_bookkeeping(column.name)
 
 
 def _numbers(column: pl.Series, options: ReadOptions) -> pl.Series:
@@ -175,13 +179,13 @@ def _by_register(arrays: dict[str, np.ndarray], registers: pl.Series) -> dict[st
     }
 
 
-def _as_use(name: str, values: np.ndarray, ticks: np.ndarray, guess: bool, notes: list[Note]) -> np.ndarray:
+def _dial_use(name: str, values: np.ndarray, ticks: np.ndarray, guess: bool, notes: list[Note]) -> np.ndarray | None:
     rows = np.flatnonzero(~np.isnan(values + ticks))
     times, when = np.unique(ticks[rows], return_inverse=True)
     shown, meter = np.full(len(times), -np.inf), np.zeros(len(times), int)
     np.maximum.at(shown, when, values[rows])
     if len(times) < 2 or (guess and not is_dial(name, meter, shown)):
-        return values
+        return None
     dial = dial_use(meter, times, shown)
     notes += dial_notes(name, shown, dial, name)
     gaps, step = np.diff(times[dial.rows], prepend=np.nan), usual_gap(np.diff(times))

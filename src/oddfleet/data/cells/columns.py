@@ -6,7 +6,7 @@ import polars as pl
 from oddfleet.data.cells import words
 from oddfleet.data.cells.distinct import spread
 from oddfleet.data.cells.numbers import PLAIN_WHOLE, decimal_hint, read_numbers, with_decimal_point
-from oddfleet.data.cells.text import NO_TEXT, nulled, tidied
+from oddfleet.data.cells.text import NO_TEXT, as_text, nulled, tidied
 from oddfleet.data.cells.times import DAY_TICKS, Times, read_clock, read_times
 from oddfleet.data.notes import Note, noted
 from oddfleet.data.options import FileOptions
@@ -40,6 +40,15 @@ def typed_columns(
             noted("more", "There are {more:,} more such notes on other columns.", more=len(notes) - _MOST_NOTES + 1)
         ]
     return pl.DataFrame(columns), notes
+
+
+def is_bookkeeping(column: pl.Series) -> bool:
+    """What an export notes about its own rows, or about the card that paid. Air quality has too many values."""
+    name = column.name
+    if (name not in words.STATUS and name not in words.SERIAL) or name in words.ENTITY or name in words.AMOUNT:
+        return False
+    cells = as_text(spread(column, 500))
+    return not cells.str.contains(r"^\d+[.,]\d*[1-9]$").any() if name in words.SERIAL else cells.n_unique() <= 12
 
 
 def _plain_numbers(frame: pl.DataFrame) -> dict[str, pl.Series]:

@@ -77,11 +77,11 @@ LABEL = Words(
     "label labels flag verdict target class fraud* theft thief tamper* anomal* outlier confirmed truth outcome "
     "betrug метка вердикт 标签*"
 )
-BOOKKEEPING = Words(
-    "quality status version revision batch sequence seq estimated validated validation source multiplier resolution "
-    "interval_length interval_duration interval_minutes utc_offset time_zone timezone row_count line_no "
-    "pan last_4 last4 last_four digits card_suffix card_ending qualität validatie* qualité calidad"
+STATUS = Words(
+    "quality status version revision estimated validated validation multiplier resolution interval_length "
+    "interval_duration interval_minutes utc_offset time_zone timezone qualität validatie* qualité calidad"
 )
+SERIAL = Words("batch sequence seq row_count line_no pan last_4 last4 last_four digits card_suffix card_ending")
 REGISTER = Words(
     "register channel direction flow obis commodity fuel uom unit suffix type category kind richtung richting zählwerk "
     "sens grandeur"
@@ -177,11 +177,6 @@ def is_average(name: str) -> bool:
         name = _PER_STEP.sub("", folded(name))
     energy = name in ENERGY or re.search(r"\b(?:k?w|квт) (?:h|ч)\b|watts? hour", folded(name))
     return name in AVERAGE or (not energy and (name in POWER_UNIT or (name in POWER and name not in AMOUNT)))
-
-
-def is_bookkeeping(name: str) -> bool:
-    """What an export says about its own rows, or about the card that paid."""
-    return name in BOOKKEEPING and name not in ENTITY and name not in AMOUNT and name not in AVERAGE
 
 
 def is_receipt_number(name: str) -> bool:

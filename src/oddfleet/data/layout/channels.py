@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from oddfleet.data.cells import words
+from oddfleet.data.cells.columns import is_bookkeeping
 from oddfleet.data.cells.distinct import spread
 from oddfleet.data.cells.numbers import holds_numbers
 from oddfleet.data.cells.text import as_text, is_text, tidied
@@ -173,7 +174,7 @@ def _why_no_channel(sample: pl.DataFrame, whole: pl.Series) -> str | None:
     name = whole.name
     if whole.dtype == pl.Boolean:
         return _SWITCH
-    if words.is_bookkeeping(name):
+    if is_bookkeeping(whole):
         return "the export's own bookkeeping"
     if not holds_numbers(whole):
         units = as_text(sample[name]).str.strip_chars().str.to_lowercase().drop_nulls().unique().sort()

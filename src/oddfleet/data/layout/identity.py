@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data.cells import words
+from oddfleet.data.cells.columns import is_bookkeeping
 from oddfleet.data.cells.distinct import combined, distinct, share, spread
 from oddfleet.data.cells.numbers import read_numbers
 from oddfleet.data.cells.text import as_text, is_text
@@ -148,7 +149,7 @@ def middle_rows(when: np.ndarray, known: int) -> np.ndarray:
 def _candidate(column: pl.Series) -> _Candidate | None:
     name, probe = column.name, spread(column, 200)
     hinted = name in words.ENTITY or name in words.CODE
-    if column.count() < max(1, len(column) / 2) or (name in words.LABEL and not hinted) or words.is_bookkeeping(name):
+    if column.count() < max(1, len(column) / 2) or (name in words.LABEL and not hinted) or is_bookkeeping(column):
         return None
     if is_text(column):
         textual = not _holds_numbers(probe)

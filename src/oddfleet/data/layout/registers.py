@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data.cells import words
+from oddfleet.data.cells.columns import is_bookkeeping
 from oddfleet.data.cells.distinct import share, spread
 from oddfleet.data.cells.text import as_text, is_text, tidied
 from oddfleet.data.files.table import Table
@@ -25,7 +26,7 @@ def register_columns(frame: pl.DataFrame) -> list[str]:
         name = column.name
         if not (is_text(column) or column.dtype.is_integer()) or name in words.PAYMENT:
             continue
-        named = words.CHANNEL.is_all_of(name) or (metered and name in words.REGISTER and name not in words.BOOKKEEPING)
+        named = words.CHANNEL.is_all_of(name) or (metered and name in words.REGISTER and not is_bookkeeping(column))
         few = (named or is_text(column)) and spread(column, 100).n_unique() <= MOST_REGISTERS
         if few and 1 < column.drop_nulls().n_unique() <= MOST_REGISTERS and (named or _names_quantities(column)):
             found.append(name)
@@ -71,7 +72,7 @@ def with_block_titles(table: Table) -> Table:
     for row, cells in zip(np.flatnonzero(~timed).tolist(), frame.filter(~timed).iter_rows(), strict=True):
         named = [str(cell).strip() for cell in cells if cell and str(cell) in words.FLOW]
         if named and str(cells[0]).strip() != first.name and again[row : row + 50].any():
-            titles[row] = named[0]
+            titles[row] = max(reversed(named), key=lambda cell: cell in words.RETURNED)
     if titles.count() == plain:
         return table
     wording = "Took {count:#row} with no time as titles of blocks, each of which is a channel."

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data.cells import words
+from oddfleet.data.cells.columns import is_bookkeeping
 from oddfleet.data.cells.distinct import share, spread
 from oddfleet.data.cells.numbers import read_numbers
 from oddfleet.data.cells.text import as_text, tidied
@@ -220,7 +221,7 @@ def _with_a_column_per_channel(frame: pl.DataFrame, shape: Shape, notes: list[No
     kinds = tidied(as_text(frame[_CHANNEL if _CHANNEL in frame else str(shape.channel)])).fill_null(VALUE)
     names = kinds.unique().sort().to_list()
     others = [column for column in frame.select(own_columns(frame)) if column.name != shape.channel]
-    others = [c for c in others if c.name not in words.CODE and not words.is_bookkeeping(c.name)]
+    others = [c for c in others if c.name not in words.CODE and not is_bookkeeping(c)]
     numeric = [c for c in others if read_numbers(spread(c, 50), ".", least=0.9)]
     numeric = [column for column in numeric if words.folded(column.name) == VALUE] or numeric
     if not numeric or len(names) * len(numeric) > _MOST_CHANNELS:

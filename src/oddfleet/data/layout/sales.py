@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data.cells import words
+from oddfleet.data.cells.columns import is_bookkeeping
 from oddfleet.data.cells.distinct import share
 from oddfleet.data.cells.times import to_ticks
 from oddfleet.data.layout.registers import MOST_REGISTERS, run_side_by_side
@@ -42,7 +43,7 @@ def find_repeats(sample: pl.DataFrame, channels: tuple[str, ...], step: Step, sh
         if any(name in words.SHIFT and rows.n_unique([*keys, name]) == rows.height for name in others):
             return "sum"
         for name in sorted(others, key=lambda name: (rows[name].n_unique(), name)):
-            few = rows[name].n_unique() <= min(rows.height / 4, 50 * MOST_REGISTERS) and name not in words.BOOKKEEPING
+            few = rows[name].n_unique() <= min(rows.height / 4, 50 * MOST_REGISTERS) and not is_bookkeeping(rows[name])
             if (
                 few
                 and share(rows.select(keys).is_duplicated()) > 0.02
