@@ -25,7 +25,7 @@ from oddfleet.data.layout.settled import TIME, VALUE, Shape
 from oddfleet.data.layout.shape import with_slots
 from oddfleet.data.layout.steps import usual_gap
 from oddfleet.data.layout.timecolumns import find_time_columns, times_of
-from oddfleet.data.layout.wide import clock_header, numbered_header
+from oddfleet.data.layout.wide import are_times_of_day, clock_header, numbered_header
 from oddfleet.data.notes import Note, listed, naming, noted, quoted
 from oddfleet.data.options import ReadOptions
 from oddfleet.data.panel.dials import dial_notes, dial_use, is_dial, named_dials
@@ -147,7 +147,7 @@ def _register_column(free: pl.DataFrame, others: pl.DataFrame, times: pl.Series,
 
 def _day_rows(others: pl.DataFrame, days: pl.Series, register: str | None, options: ReadOptions) -> pl.DataFrame | None:
     """A row per day and a column per time of day, as a row per reading."""
-    if not (slots := clock_header(others.columns) or numbered_header(others.columns)):
+    if not are_times_of_day(slots := clock_header(others.columns) or numbered_header(others.columns)):
         return None
     shape = with_slots(Shape("long", (_METER,), ("\x1fday",), register, decimal=options.decimal), slots, days, options)
     if shape.form != "slots":

@@ -51,6 +51,7 @@ ENTITY = Words(
     "касс* ккт ккм магазин* счетчик* 门店* 电表* 设备* 收银* 店舗* "
     "row_labels zeilenbeschriftungen étiquettes_de_lignes etiquetas_de_fila названия_строк 行标签"
 )
+PLACE = Words("location standort emplacement ubicación")
 CODE = Words(
     "id no nr nbr num number code key serial zip ean sku mpan № # nummer* numéro código код номер инн 编号* 代码* 序号*"
 )
@@ -65,6 +66,7 @@ MONTH = Words("month monat mois mes mese месяц 月")
 WEEK = Words("week wk kw kalenderwoche woche semaine semana неделя 周")
 DAY = Words("day tag jour día giorno день 日")
 HOUR = Words("hour hr hour_ending hour_beginning stunde heure hora ora час 小时")
+SLOT = Words(f"{HOUR.words} h hh he q qh period periodo interval slot half_hour kwh")
 MINUTE = Words("minute minuto минута 分钟")
 CLOCK = Words("time zeit uhrzeit время 时间 period periodo interval slot half_hour settlement_period trading_period")
 STAMP = Words(

@@ -9,7 +9,7 @@ from oddfleet.data.cells.times import DAY_TICKS, read_times, to_ticks
 from oddfleet.data.layout.settled import Shape
 from oddfleet.data.layout.steps import SECOND, WEEK, Step, nearest_months
 from oddfleet.data.options import FileOptions
-from oddfleet.data.panel.calendar import DAY
+from oddfleet.data.panel.calendar import DAY, MONTH
 from oddfleet.errors import InputError
 
 _LONG = 5.5 * DAY_TICKS
@@ -47,10 +47,11 @@ def are_uneven(entities: np.ndarray, ticks: np.ndarray) -> bool:
     return bool(min(np.mean(~monthly), np.mean(gaps != np.median(gaps))) > 0.02)
 
 
-def cover_their_gaps(entities: np.ndarray, ticks: np.ndarray, amounts: np.ndarray) -> bool:
+def cover_their_gaps(entities: np.ndarray, ticks: np.ndarray, amounts: np.ndarray, step: Step) -> bool:
     """Is each amount for the time since the one before? A sale is no larger for coming after a long wait."""
-    frame = pl.DataFrame({"entity": entities, "tick": ticks, "amount": amounts}, nan_to_null=True)
-    month = pl.col("tick").cast(pl.Datetime("us")).dt.truncate("1mo")
+    months = (step if step.seconds == MONTH else Step.of(MONTH)).slots(ticks)
+    frame = pl.DataFrame({"entity": entities, "tick": ticks, "amount": amounts, "month": months}, nan_to_null=True)
+    month = pl.col("month")
     frame = frame.with_columns(gap=pl.col("tick").diff().over("entity"), twice=month == month.shift().over("entity"))
     frame = frame.filter(pl.col("gap") > 0, pl.col("amount") > 0)
     logs = pl.col("gap", "amount").log()

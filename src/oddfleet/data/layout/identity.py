@@ -108,6 +108,9 @@ def _among_events(candidates: list[_Candidate], days: np.ndarray, times: pl.Seri
     if len(obvious := [one for one in named if one.name in words.ENTITY]) == 1 and (shared or obvious[0].count > 1):
         return obvious[0].name
 
+    if not obvious and len(places := [one for one in named if words.PLACE.is_all_of(one.name)]) == 1:
+        return places[0].name
+
     def describes(coarse: _Candidate, fine: _Candidate) -> bool:
         rank = (coarse.count, coarse.preference, fine.name) < (fine.count, fine.preference, coarse.name)
         return rank and fine.pairs(coarse.codes) == fine.count

@@ -224,6 +224,7 @@ def _with_a_column_per_channel(frame: pl.DataFrame, shape: Shape, notes: list[No
     others = [c for c in others if c.name not in words.CODE and not is_bookkeeping(c)]
     numeric = [c for c in others if read_numbers(spread(c, 50), ".", least=0.9)]
     numeric = [column for column in numeric if words.folded(column.name) == VALUE] or numeric
+    numeric = [column for column in numeric if column.count()] or numeric
     if not numeric or len(names) * len(numeric) > _MOST_CHANNELS:
         raise InputError(
             f"{quoted(shape.channel)} must name at most {_MOST_CHANNELS} channels, beside a column of "

@@ -63,7 +63,7 @@ def settle_layout(rows: KeyedRows, shape: Shape, options: ReadOptions) -> tuple[
     entities, ticks = read[ENTITY].to_physical().to_numpy(), to_ticks(read[TIME])
     uneven = own.dated and adds[0] and are_uneven(entities, ticks)
     billed = not dials[0] and bool(
-        shape.since or (uneven and cover_their_gaps(entities, ticks, read[sources[0]].to_numpy()))
+        shape.since or (uneven and cover_their_gaps(entities, ticks, read[sources[0]].to_numpy(), own))
     )
     shared_out = billed or (uneven and dials[0])
     if shared_out:

@@ -18,7 +18,7 @@ from oddfleet.data.layout.registers import names_registers, register_columns
 from oddfleet.data.layout.settled import FILE_NAME, HEADER, TIME, Shape
 from oddfleet.data.layout.steps import SECOND, WEEK, parse_step
 from oddfleet.data.layout.timecolumns import SLOTS_IN_A_DAY, find_time_columns, times_of
-from oddfleet.data.layout.wide import clock_header, dated_header, numbered_header
+from oddfleet.data.layout.wide import are_times_of_day, clock_header, dated_header, numbered_header
 from oddfleet.data.notes import listed, quoted
 from oddfleet.data.options import ReadOptions
 from oddfleet.data.panel.calendar import DAY
@@ -90,7 +90,7 @@ def find_shape(table: Table, options: ReadOptions) -> tuple[Shape, Times | None]
         )
     times = times_of(with_file_names(table, True) if FILE_NAME in time else frame, time, options)
     shape = replace(shape, time=time, date_order=options.date_order or times.order)
-    clocked = bool(slots) and ":" in next(iter(slots))
+    clocked = are_times_of_day(slots)
     if slots and ids != (HEADER,) and (ids or clocked or len(table.parts) > 1 or set(beside.columns) - set(time)):
         shape = with_slots(shape, slots, times.values, options)
     others = frame.select(name for name in frame.columns if name not in (*time, *shape.slots))

@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from oddfleet.data.cells import words
 from oddfleet.data.cells.dates import month_number, possible_dates
 from oddfleet.data.cells.times import DAY_TICKS, Times, read_clock, read_times, to_ticks
 from oddfleet.data.files.header import UNNAMED
@@ -61,6 +62,12 @@ def dated_header(columns: Sequence[str], options: FileOptions, least: int = 2) -
         Times(times.values.filter(kept), times.notes[:1], times.order, form=times.form),
         pl.Series(channels).filter(kept).to_list(),
     )
+
+
+def are_times_of_day(slots: Mapping[str, int]) -> bool:
+    """Unlike M1, M2 and so on, which may be meters or sensors."""
+    first = next(iter(slots), "")
+    return ":" in first or (len(slots) >= 24 and words.SLOT.is_all_of(re.sub(r"\d", " ", first)))
 
 
 def clock_header(columns: Sequence[str]) -> dict[str, int]:

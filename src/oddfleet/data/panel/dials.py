@@ -122,7 +122,8 @@ def _only_rises(entities: np.ndarray, values: np.ndarray) -> bool:
     rises = np.count_nonzero(moves > 0)
     if rises < _LEAST_RISES or np.mean(values < 0) > 0.02:
         return False
-    dips = (moves < 0) & (-moves <= np.maximum(0.1 * _of_entity(entities, moves, 0.5), 1e-4 * before))
+    usual = _of_entity(entities, moves, 0.5)
+    dips = (moves < 0) & (-moves <= np.clip(0.005 * before, 0.1 * usual, usual))
     fell = (moves < 0) & ~dips
     falls, slips = np.count_nonzero(fell), np.count_nonzero(fell & (values > 0.5 * before))
     if slips > 0.02 * rises or falls > rises / 3 or -moves[dips].sum() > 0.1 * rises * np.median(moves[moves > 0]):

@@ -11,7 +11,7 @@ from oddfleet.data.notes import Note, noted
 from oddfleet.data.panel.dials import dial_notes, dial_use
 from oddfleet.data.panel.spreading import bill_starts, shared_out, through_the_day
 
-_COMPLETE = 0.9
+_COMPLETE, _COVERED = 0.9, 0.95
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ def _spread(
             "before the calendar", "Left out the parts of {column:quoted} beyond the first and last step.", column=name
         )
         notes.append(replace(note, lost=beyond))
-    return _only_whole(name, sums, covered > 0, covered >= _COMPLETE, places, layout, notes)
+    return _only_whole(name, sums, covered > 0, covered >= _COVERED, places, layout, notes)
 
 
 def _only_whole(
