@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 from fleet.shops import frame_of, name, takings
-from shown_fleets import FORMULA, MARKUP, save_run, tills
+from shown_fleets import FORMULA, MARKUP, save_run, till_readings, tills
 from verdicts.reviewed import decide, fill_in, held, rows_of
 from verdicts.reviewed import folder as folder
 
@@ -110,6 +110,14 @@ def test_a_list_that_comes_back_late_clears_only_what_it_showed(tmp_path):
     oddfleet.scan(frame_of(takings(20, 100, seed=1)), out=tmp_path / "other", cases=1)
     assert "other readings than this folder's: 2" in " ".join(import_labels(tmp_path / "other", workbook))
     assert actions(tmp_path / "other") == []
+
+
+def test_verdicts_that_a_scan_of_later_days_does_not_use_can_still_be_exported(folder, tmp_path):
+    decide(folder, "T0020", "confirmed", "seal cut")
+    oddfleet.scan(till_readings()[0].with_columns(pl.col("date").dt.offset_by("364d")), out=folder, cases=1)
+    export_labels(folder, tmp_path / "labels.csv")
+    assert pl.read_csv(tmp_path / "labels.csv")["entity", "note"].rows() == [("T0020", "seal cut")]
+    assert not held(folder).labels
 
 
 def test_an_import_is_shown_first_and_undone_as_one(folder, monkeypatch, capsys):

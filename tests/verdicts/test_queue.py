@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 import pytest
-from daily_fleets import update
+from daily_fleets import daily_folder, days, readings, update
 from fleet.shops import day
 from verdicts.reviewed import NEW, RECOVERED, RETURNED, SILENT, STILL, decide, eventful_folder, ranked, rows_of
 from verdicts.reviewed import folder as folder
@@ -33,6 +33,15 @@ def test_an_updates_changes_are_marked_and_a_silence_is_a_case_like_any_other(tm
     decide(folder, RETURNED, "cleared")
     assert found(folder, show="cleared") == [RETURNED] and RETURNED not in found(folder, flag="flagged")
     assert dict(ranked(folder).scan.flags["entity", "first_flagged"].rows())[NEW] == day(134)
+
+
+def test_verdicts_outlast_the_horizon(tmp_path):
+    folder = daily_folder(tmp_path)
+    decide(folder, STILL, "cleared", "half the floor is let")
+    decide(folder, NEW, "confirmed")
+    for start, stop in ((100, 101), (101, 200)):
+        result = update(folder, days(readings(), start, stop), horizon=90)
+    assert result.run.labels == ranked(folder).labels == {STILL: 0, NEW: 1} and found(folder, "floor") == [STILL]
 
 
 def test_a_skip_ends_with_new_readings(folder):

@@ -101,7 +101,7 @@ def test_the_same_fleet_read_another_way_keeps_its_verdicts(tmp_path, data, opti
 
 @pytest.mark.parametrize(
     "data",
-    [frame_of(takings(20, SEEN, seed=1)), FRAME.with_columns(pl.col("date").dt.offset_by("1y"))],
+    [frame_of(takings(20, SEEN, seed=1)), FRAME.with_columns(pl.col("date").dt.offset_by("364d"))],
     ids=["other readings", "other days"],
 )
 def test_another_fleet_with_the_same_ids_and_columns_inherits_nothing(tmp_path, data):

@@ -79,9 +79,9 @@ def plan_import(
     with naming(source or "the labels"):
         rows = [checked(row) for row in _rows(held, labels, source, overrule, decimal)]
     stamped = [replace(row, id=at) for at, row in enumerate(rows) if row.time]
-    shown, earlier = shown_by(held.run, stamped), defaultdict(list)
-    for verdict in held.history:
-        earlier[verdict.entity] += [] if verdict.undone else [verdict]
+    shown, earlier = shown_by(held.run, stamped), defaultdict[str, list[Verdict]](list)
+    for old in (verdict for verdict in held.history if not verdict.undone):
+        earlier[old.entity].append(old)
     new, effects = [], defaultdict(list)
     for at, row in enumerate(rows):
         if shown.get(at, True):
@@ -120,7 +120,7 @@ def _weighed(
     effects = []
     if row.action in LABELS:
         stands = judged is not None and judged.action == row.action
-        corrects_itself = judged is not None and not stands and judged.source == row.source != ""
+        corrects_itself = judged is not None and not (stands or row.time) and judged.source == row.source != ""
         known = any(old.action == row.action and _is_since(old, row) for old in earlier)
         known &= not (is_fresh or corrects_itself)
         if not known and (visit or not stands):

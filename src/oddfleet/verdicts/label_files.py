@@ -5,7 +5,7 @@ import polars as pl
 from oddfleet.store.verdicts import ASSIGNED, LABELS
 from oddfleet.verdicts import stamps
 from oddfleet.verdicts.ranker import Scan
-from oddfleet.verdicts.seen import respelled
+from oddfleet.verdicts.seen import is_before, respelled
 from oddfleet.verdicts.standing import latest_judgements
 
 _SCHEMA = pl.Schema(
@@ -16,12 +16,14 @@ _SCHEMA = pl.Schema(
 
 
 def label_frame(scan: Scan) -> pl.DataFrame:
-    """The verdicts that stand, and those on entities that have left the run, each with its latest note and amount."""
+    """The verdicts that stand, and those that the run has left behind, each with its latest note and amount."""
     held, kept = scan.standing(), scan.history()
+    own = {verdict.id for verdict in held.history}
     present = {verdict.id for verdict in respelled(kept, scan.run.blind["entity"])}
-    absent = [verdict for verdict in kept if verdict.id not in present]
+    absent = [verdict for verdict in kept if verdict.id not in present or is_before(scan.run, verdict)]
+    absent = [verdict for verdict in absent if verdict.id not in own]
     # What was found counts for more than what an inspector was told.
-    history = sorted((v for v in (*held.history, *absent) if not v.undone), key=lambda v: v.action != ASSIGNED)
+    history = sorted((v for v in (*absent, *held.history) if not v.undone), key=lambda v: v.action != ASSIGNED)
     notes = {verdict.entity: verdict.note for verdict in history if verdict.note}
     paid = {verdict.entity: verdict.recovered for verdict in history if verdict.recovered is not None}
     rows = [

@@ -25,14 +25,14 @@ UNJUDGED = (_DATED | pl.col("flagged")) & _KNOWN.is_null()
 """Has something to look into. A silence is flagged without a period."""
 OPEN = UNJUDGED & _PENDING.ne_missing(ASSIGNED)
 WAITING = OPEN & _PENDING.is_null()
-FILTERS = {
+FILTERS: dict[str, dict[str, pl.Expr]] = {
     "show": {
         TO_REVIEW: WAITING,
-        **{action: action == _KNOWN for action in (CONFIRMED, CLEARED)},
-        **{action: action == _PENDING for action in (ASSIGNED, SKIPPED)},
+        **{action: _KNOWN.eq(action) for action in (CONFIRMED, CLEARED)},
+        **{action: _PENDING.eq(action) for action in (ASSIGNED, SKIPPED)},
         "noted": pl.col(CASE).struct["notes"].is_not_null(),
     },
-    "news": {"changed": _NEWS.is_not_null(), **{news: news == _NEWS for news in (NEW, RETURNED, RECOVERED)}},
+    "news": {"changed": _NEWS.is_not_null(), **{news: _NEWS.eq(news) for news in (NEW, RETURNED, RECOVERED)}},
     "flag": {"flagged": pl.col("flagged"), "unflagged": ~pl.col("flagged")},
     "period": {"ongoing": pl.col("ongoing"), "ended": _DATED & ~pl.col("ongoing")},
     "status": {status: pl.col("status") == status for status in (ACTIVE, STOPPED, ALWAYS_ZERO, TOO_LITTLE)},

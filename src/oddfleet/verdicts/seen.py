@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,6 +12,7 @@ from oddfleet.data.layout.ids import match_ids
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.fleet.run import Run
+from oddfleet.store.runs import StoredReadings
 from oddfleet.store.verdicts import Verdict
 
 ReadingsOf = Callable[[Sequence[str]], Panel]
@@ -64,8 +67,17 @@ def respelled(verdicts: Sequence[Verdict], entities: Sequence[str] | np.ndarray 
 
 
 def shown_by(run: Run, verdicts: Sequence[Verdict]) -> dict[int, bool]:
-    """By each verdict's id, whether the run holds readings that it was given on."""
-    return {v.id: _is_shown(v, panel, row) for v, panel, row in _with_panels(run.readings_of, verdicts)}
+    """By each verdict's id, whether the run's history holds readings that it was given on."""
+    found = _with_panels(run.readings_of, verdicts)
+    if isinstance(stored := run.readings_of, StoredReadings):  # Updates move the horizon on, but keep every reading.
+        whole = StoredReadings(stored.history, stored.history.contents.calendar)
+        found = chain(found, _with_panels(whole, [verdict for verdict in verdicts if is_before(run, verdict)]))
+    return {verdict.id: _is_shown(verdict, panel, row) for verdict, panel, row in found}
+
+
+def is_before(run: Run, verdict: Verdict) -> bool:
+    """Whether all that it saw lies before the run's first reading."""
+    return position(run.calendar, verdict.until or verdict.last_seen) < 0
 
 
 def position(calendar: Calendar, time: object) -> float:
@@ -74,12 +86,11 @@ def position(calendar: Calendar, time: object) -> float:
         return np.nan
     if not calendar.dated:
         return float(np.searchsorted(calendar.times, int(text), "right") - 1)
-    moment = np.datetime64(text)
-    return float(np.searchsorted(calendar.times, moment + np.timedelta64(1, np.datetime_data(moment.dtype)[0])) - 1)
+    return float(np.searchsorted(calendar.times, np.datetime64(text) + 1) - 1)  # One day, or one second, later.
 
 
 def _with_readings(readings_of: ReadingsOf, verdicts: Sequence[Verdict]) -> list[Verdict]:
-    found = {}
+    found: dict[str, dict[str, Any]] = {}
     for verdict, panel, row in _with_panels(readings_of, verdicts):
         values = panel.values[row, 0]
         at = np.flatnonzero(np.abs(values) > 0)  # Any two entities share their zeros.
@@ -87,7 +98,7 @@ def _with_readings(readings_of: ReadingsOf, verdicts: Sequence[Verdict]) -> list
             at = np.union1d(at[np.linspace(0, len(at) - 1, _SPREAD, endpoint=False).astype(int)], at[-_LATEST:])
         readings = np.array([panel.calendar.times[at].astype(np.int64), values[at]], "<f8").tobytes()
         found[verdict.entity] = {"channel": panel.channels[0], "step": panel.calendar.seconds, "readings": readings}
-    return [Verdict(**vars(verdict) | found[verdict.entity]) for verdict in verdicts]
+    return [replace(verdict, **found[verdict.entity]) for verdict in verdicts]
 
 
 def _with_panels(readings_of: ReadingsOf, verdicts: Sequence[Verdict]) -> Iterator[tuple[Verdict, Panel, int]]:

@@ -53,7 +53,7 @@ def review(
         say(api.undo_last(folder, reviewer=reviewer))
     if import_labels:
         approve = _ask if not yes and sys.stdin.isatty() and str(import_labels) != "-" else None
-        options = {"dry_run": dry_run, "overrule": overrule, "reviewer": reviewer, "approve": approve}
+        options: dict[str, Any] = {"dry_run": dry_run, "overrule": overrule, "reviewer": reviewer, "approve": approve}
         say(*api.import_labels(folder, import_labels, **options, **reading))
     if export_labels:
         count = api.export_labels(folder, export_labels)
