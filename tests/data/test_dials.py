@@ -92,11 +92,22 @@ def test_dials_read_at_uneven_gaps_keep_their_history(share, days):
     dials = 500 + 10.0 * np.tile(np.arange(730), (12, 1))
     frame = fleet(dials, "reading").filter(np.random.default_rng(0).random(dials.size) < share)
     panel = read(frame)
+    assert panel.exempt is None
     assert panel.calendar.days_per_step == days and np.isfinite(panel.values).mean() > 0.8
     daily = panel.values[:, 0, :-1] / np.diff(panel.calendar.times).astype(int)
     assert np.nanmedian(daily) == pytest.approx(10) and 9 <= np.nanmin(daily) <= np.nanmax(daily) < 10.001
     spans = frame.group_by("meter").agg(pl.max("reading") - pl.min("reading"))["reading"].sum()
     assert np.nansum(panel.values) + sum(note.lost or 0 for note in panel.notes) == pytest.approx(spans)
+
+
+def test_a_gap_is_no_evidence_but_steady_use_is():
+    use = USE.copy()
+    use[1, 50:60] = use[2, 50:60] = 12
+    dials = (4000 + use.cumsum(1)).round(2)
+    dials[1, 50:59] = np.nan
+    panel = read(fleet(dials))
+    assert np.argwhere(panel.exempt).tolist() == [[1, day] for day in range(50, 60)]
+    np.testing.assert_allclose(panel.values[:, 0, 1:], use[:, 1:])
 
 
 def test_a_series_reads_a_dial_as_a_fleet_does():

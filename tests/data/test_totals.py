@@ -89,7 +89,7 @@ def test_what_is_read_and_what_is_listed_add_up_to_the_input(seed):
         panels = [read(parts, **options, repeats=how) for how in ("sum", "last")]
     for panel in panels:
         assert accounted_for(panel) == pytest.approx(pl.concat(parts)["amount"].sum(), abs=0.01)
-        assert all(f"{note.lost:,.12g} off the total" in str(note) for note in panel.notes if note.lost)
+        assert all(f"{round(note.lost, 3):,.15g} off the total" in str(note) for note in panel.notes if note.lost)
 
 
 @pytest.mark.parametrize("rate", [0.03, 0.2, 0.5, 1, 8])

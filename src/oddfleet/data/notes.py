@@ -30,7 +30,7 @@ class Note:
 
     def __str__(self) -> str:
         sentence = _Wording().format(self.wording, **self.facts)
-        lost = f" That takes {self.lost:,.12g} off the total." if self.lost else ""
+        lost = f" That takes {round(self.lost, 3):,.15g} off the total." if self.lost else ""
         return (f"{self.source}: " if self.source else "") + sentence + lost
 
     def about(self, source: str) -> "Note":

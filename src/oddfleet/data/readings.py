@@ -31,6 +31,7 @@ from oddfleet.data.panel.filling import Places, fill
 from oddfleet.data.panel.receipts import line_columns, rolled_up
 from oddfleet.data.panel.repeats import added_up, has_repeats, main_total, settle_repeats
 from oddfleet.data.panel.span import calendar_between, find_calendar, first_slot, without_partial_ends
+from oddfleet.data.panel.spreading import with_gaps_exempt
 from oddfleet.data.panel.totals import totals_among
 from oddfleet.data.panel.typed import typed_rows
 from oddfleet.errors import InputError
@@ -136,7 +137,7 @@ def to_panel(readings: Readings, calendar: Calendar | None = None) -> Panel:
         values,
         layout.additive,
         join_attributes(ids, own, readings.known),
-        None if events is None else exempt_mask(ids, places.starts, events),
+        with_gaps_exempt(None if events is None else exempt_mask(ids, places.starts, events), values, layout),
         tuple(notes),
         opening,
     )

@@ -14,7 +14,7 @@ from oddfleet.data.layout.steps import Step
 from oddfleet.data.notes import listed, quoted
 from oddfleet.errors import InputError
 
-_PERVASIVE, _SPARSE = 0.3, 0.6
+_PERVASIVE, SPARSE = 0.3, 0.6
 
 
 def are_sales(sample: pl.DataFrame, channels: tuple[str, ...], step: Step) -> bool:
@@ -23,16 +23,16 @@ def are_sales(sample: pl.DataFrame, channels: tuple[str, ...], step: Step) -> bo
     if rows.is_empty():
         return False
     numbered = [name for name in own_columns(sample) if words.is_receipt_number(name) and name not in channels]
-    filled = _share_of_steps(sample, step)
+    filled = share_of_steps(sample, step)
     keys = _keys(rows)
-    if any(sample.n_unique([*keys, name]) > sample.n_unique(keys) or filled < _SPARSE for name in numbered):
+    if any(sample.n_unique([*keys, name]) > sample.n_unique(keys) or filled < SPARSE for name in numbered):
         return True
     sizes = rows.group_by(*keys, *([PART] if PART in rows else [])).len()["len"]
     filled = min(filled, 0.98)
     by_chance = 1 + np.log(1 - filled) * (1 - filled) / filled
     if sizes.n_unique() > 2 and share(sizes > 1) >= _PERVASIVE:
         return True
-    return bool(share(sizes > 1) >= 0.4 * by_chance and (filled < _SPARSE or sizes.n_unique() > 2))
+    return bool(share(sizes > 1) >= 0.4 * by_chance and (filled < SPARSE or sizes.n_unique() > 2))
 
 
 def find_repeats(sample: pl.DataFrame, channels: tuple[str, ...], step: Step, shape: Shape, sales: bool) -> str:
@@ -62,7 +62,7 @@ def find_repeats(sample: pl.DataFrame, channels: tuple[str, ...], step: Step, sh
     within = [*keys, *([PART] if PART in sample else [])]
     twins = filled.filter(filled.select(within).is_duplicated())
     if twins.height and (
-        _has_one_price(filled, channels) or (twins.height < 40 and _share_of_steps(sample, step) < _SPARSE)
+        _has_one_price(filled, channels) or (twins.height < 40 and share_of_steps(sample, step) < SPARSE)
     ):
         raise unclear_repeats(twins.select(ENTITY, TIME), shape)
     return "newest"
@@ -96,8 +96,8 @@ def _has_one_price(rows: pl.DataFrame, channels: tuple[str, ...]) -> bool:
     return bool(alike["most"].sum() > 0.8 * alike["all"].sum())
 
 
-def _share_of_steps(sample: pl.DataFrame, step: Step) -> float:
+def share_of_steps(sample: pl.DataFrame, step: Step) -> float:
     """Of the steps from each entity's first row to its last, those that have a row."""
     slots = sample.select(ENTITY, slot=step.slots(to_ticks(sample[TIME]))).group_by(ENTITY)
     each = slots.agg(had=pl.n_unique("slot"), room=pl.max("slot") - pl.min("slot") + 1)
-    return float(each["had"].sum()) / float(each["room"].sum())
+    return float(each["had"].sum()) / max(1.0, float(each["room"].sum()))

@@ -11,7 +11,7 @@ from oddfleet.data.cells.times import to_ticks
 from oddfleet.data.layout.bills import are_uneven, cover_their_gaps, step_to_share_among
 from oddfleet.data.layout.channels import find_additive, find_column_uses, stated_unit
 from oddfleet.data.layout.rows import KeyedRows, numbers_of, own_columns
-from oddfleet.data.layout.sales import are_sales, find_repeats
+from oddfleet.data.layout.sales import SPARSE, are_sales, find_repeats, share_of_steps
 from oddfleet.data.layout.settled import ENTITY, FILE_NAME, TIME, Layout, Shape
 from oddfleet.data.layout.steps import Step, find_step, longer_step, numbered_step, parse_step
 from oddfleet.data.notes import Note, noted
@@ -69,7 +69,8 @@ def settle_layout(rows: KeyedRows, shape: Shape, options: ReadOptions) -> tuple[
     if shared_out:
         own = Step.of(own.seconds or DAY) if options.step else step_to_share_among(entities, ticks)
     sales = not (billed or any(dials)) and (not regular or are_sales(typed, sources, own))
-    events = sales or shared_out or not regular
+    seldom = dials[0] and share_of_steps(read, own) < SPARSE
+    events = sales or shared_out or seldom or not regular
     step = _panel_step(own, options, events)
     if options.step and not options.every and own.dated and not events:  # A longer step than the rows' resamples them.
         found = _reading_step(moments, replace(options, step=None))[0]

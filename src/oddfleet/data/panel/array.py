@@ -25,7 +25,7 @@ class Panel:
     attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
     """Static columns, a row per entity in the same order; no columns if there are none."""
     exempt: np.ndarray | None = None
-    """bool, entities x time: known events, which count as no evidence."""
+    """bool, entities x time: known events and gaps in a dial's readings, which count as no evidence."""
     notes: tuple[Note, ...] = ()
     """What was read, found, dropped or retyped, for the run's summary."""
     opening: np.ndarray | None = None

@@ -5,6 +5,9 @@ import polars as pl
 
 from oddfleet.data.cells.distinct import blocks
 from oddfleet.data.cells.times import DAY_TICKS
+from oddfleet.data.layout.settled import Layout
+
+_DECIMALS = 6
 
 
 def shared_out(
@@ -13,9 +16,11 @@ def shared_out(
     """`count` entities x steps: each step's part of the amounts, and the share of its time that they cover.
 
     `starts` has the first tick of each step, and of the one after. Rows are in order of entity and time.
+    A part is never a round number, if only by its last bit, so that `is_spread` knows it in a stored history too.
     """
     length = len(starts) - 1
     sums, covered = np.zeros(count * length), np.zeros(count * length)
+    parts = np.zeros(count * length, bool)
     for block in blocks(len(amounts)):
         begin, end = since[block], until[block]
         first = np.maximum(np.searchsorted(starts, begin, "right") - 1, 0)
@@ -26,7 +31,23 @@ def shared_out(
         cells = entities[block][row].astype(np.int64) * length + step
         np.add.at(sums, cells, amounts[block][row] * (overlap / (end - begin)[row]))
         np.add.at(covered, cells, overlap)
+        parts[cells[sizes[row] > 1]] = True
+    sums = np.where(parts & (sums == sums.round(_DECIMALS)) & (sums != 0), np.nextafter(sums, np.inf), sums)
     return sums.reshape(count, length), covered.reshape(count, length) / np.diff(starts)
+
+
+def is_spread(values: np.ndarray) -> np.ndarray:
+    """Along the last axis of a dial's use: the equal parts of one difference, as against readings that repeat."""
+    alike = np.isclose(values[..., 1:], values[..., :-1], 1e-12, 0) & (values != values.round(_DECIMALS))[..., 1:]
+    edge = np.zeros((*values.shape[:-1], 1), bool)
+    return np.concatenate([edge, alike], -1) | np.concatenate([alike, edge], -1)
+
+
+def with_gaps_exempt(exempt: np.ndarray | None, values: np.ndarray, layout: Layout) -> np.ndarray | None:
+    """Where dials are read at every step, a gap's even parts would look like a stuck meter, so they are no evidence."""
+    if not layout.cumulative[0] or layout.reading_step is None or not (gaps := is_spread(values[:, 0])).any():
+        return exempt
+    return gaps if exempt is None else gaps | exempt
 
 
 def through_the_day(ticks: np.ndarray, dated: bool) -> np.ndarray:
