@@ -17,6 +17,11 @@ def test_metrics_are_scikit_learns():
         assert found[name] == pytest.approx(getattr(metrics, f"{name}_score")(TRUTH, predicted))
 
 
+def test_an_entity_without_a_score_ranks_last_and_an_infinite_one_first():
+    truth, scores = np.array([1, 1, 0, 0], bool), np.array([np.inf, -5, -np.inf, np.nan])
+    assert point_metrics(truth, scores, scores > 0)["roc_auc"] == 1
+
+
 def test_ties_cannot_flatter_precision_at_k():
     truth, scores = np.array([1, 1, 0, 0, 0], bool), np.array([9.0, 1, 1, 1, 1])
     assert point_metrics(truth, scores, scores > 5, k=2)["precision_at_k"] == (1 + 1 / 4) / 2

@@ -8,6 +8,7 @@ score intervals, which stay wide on ten cases out of ten, where a bootstrap woul
 import numpy as np
 import polars as pl
 from scipy.optimize import brentq
+from sklearn import metrics
 
 METRICS = ("roc_auc", "average_precision", "accuracy", "precision", "recall", "f1", "precision_at_k")
 _Z = 1.959964
@@ -21,17 +22,15 @@ def point_metrics(
     `k` defaults to the number of cases. Ties at the k-th place count by their share of cases. Precision is 0 when
     nothing is predicted.
     """
-    _, found, taken = _steps(truth, scores)
-    cases, hits = found[-1], (truth & predicted).sum()
-    k = _budget(truth, k)
+    ranks, k = _ranks(scores)[1], _budget(truth, k)
+    others, found, _ = metrics.roc_curve(truth, ranks)
+    found, others = found * truth.sum(), others * (~truth).sum()
     values = (
-        np.trapezoid(found, taken - found) / (cases * (len(truth) - cases)),
-        (np.diff(found) * found[1:] / taken[1:]).sum() / cases,
-        (truth == predicted).mean(),
-        hits / max(1, predicted.sum()),
-        hits / cases,
-        2 * hits / (cases + predicted.sum()),
-        np.interp(k, taken, found) / k,
+        metrics.roc_auc_score(truth, ranks),
+        metrics.average_precision_score(truth, ranks),
+        metrics.accuracy_score(truth, predicted),
+        *metrics.precision_recall_fscore_support(truth, predicted, average="binary", zero_division=0)[:3],
+        np.interp(k, (found + others).round(), found.round()) / k,
     )
     return {name: float(value) for name, value in zip(METRICS, values, strict=True)}
 
@@ -63,14 +62,16 @@ def curve_table(truth: np.ndarray, scores: np.ndarray) -> pl.DataFrame:
     The first row is the origin. Rows inside a stretch of non-cases are left out, since they change neither plot:
     join the ROC points with lines, and hold each precision back to the previous recall.
     """
-    thresholds, found, taken = _steps(np.tile(truth, len(scores)), scores.ravel())
-    rises = np.diff(found) > 0
+    truth, (levels, ranks) = np.tile(truth, len(scores)), _ranks(scores.ravel())
+    false_positive_rate, recall, _ = metrics.roc_curve(truth, ranks, drop_intermediate=False)
+    precision = metrics.precision_recall_curve(truth, ranks)[0][-2::-1]
+    rises = np.diff(recall) > 0
     corners = np.r_[True, rises] | np.r_[rises, True]
     table = {
-        "threshold": thresholds,
-        "false_positive_rate": (taken - found) / (taken - found)[-1],
-        "recall": found / found[-1],
-        "precision": np.r_[found[1] / taken[1], found[1:] / taken[1:]],
+        "threshold": np.r_[np.inf, levels],
+        "false_positive_rate": false_positive_rate,
+        "recall": recall,
+        "precision": np.r_[precision[0], precision],
     }
     return pl.DataFrame(table).filter(corners)
 
@@ -79,11 +80,10 @@ def _budget(truth: np.ndarray, k: int | None) -> int:
     return int(truth.sum()) if k is None else min(k, len(truth))
 
 
-def _steps(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each distinct score from infinity down, with the number of cases and of entities that score at least that."""
-    levels, level = np.unique(-scores, return_inverse=True)
-    found, taken = np.bincount(level, truth).cumsum(), np.bincount(level).cumsum()
-    return np.r_[np.inf, -levels], np.r_[0.0, found], np.r_[0.0, taken]
+def _ranks(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct scores from the highest down, and finite numbers in the scores' order. No score counts as lowest."""
+    levels, places = np.unique(-scores, return_inverse=True)
+    return -levels, -places
 
 
 def _share_interval(share: float, count: float) -> tuple[float, float]:

@@ -11,7 +11,7 @@ from oddfleet.fleet.ranking import COLUMNS
 from oddfleet.fleet.reasons.status import ACTIVE
 from oddfleet.fleet.run import Run
 from oddfleet.report.fleet.heat import HeatLayout
-from oddfleet.report.fleet.sample import Sample, main_by_step, ordinary_steps
+from oddfleet.report.fleet.sample import Sample, main_by_step, ordinary_steps, within_life
 from oddfleet.report.packing import coarse, exact, mean_along, means, spans_of, stretch_of, whole_means
 
 MOST_CHARTS = 12
@@ -49,6 +49,8 @@ class Close:
         self.stretch = stretch_of(self.inside.shape[1])
         panel = self.cases.panel
         self.exempt = np.zeros(panel.values[:, 0].shape, bool) if panel.exempt is None else panel.exempt
+        self.exempt = self.plan.timeline.by_step(self.exempt).any(axis=-1)
+        self.due = (self.cases.activity > 0.5) & self._working_habit() & ~self.exempt
 
     def spark(self, entity: str) -> dict[str, Any]:
         """The first thing that its reason names, by whole weeks, as a share of the largest value."""
@@ -57,10 +59,10 @@ class Close:
         stretch = -(-stretch // rhythm) * rhythm if stretch > 1 and steps >= 12 * rhythm else stretch
         observed, expected = self.cases.observed[at, signal], self.cases.expected[at, signal]
         begun = np.logical_or.accumulate(observed == observed)
-        due = begun & ((observed == observed) | (self.cases.activity[at] > 0.5))
+        due = begun & ((observed == observed) | self.due[at])
         if signal < len(self.plan.additive) and self.plan.additive[signal]:
             observed = np.where(due & self.inside[at], np.nan_to_num(observed), observed)
-            due &= (np.abs(observed) > 0) | (self.cases.activity[at] > 0.5)
+            due &= (np.abs(observed) > 0) | self.due[at]
         lines = whole_means(np.where(due, np.stack([observed, expected]), np.nan), stretch)
         return {
             "name": self.plan.signals[signal].name,
@@ -108,10 +110,23 @@ class Close:
             named[0] = -1
         return list(dict.fromkeys([*sorted(named, key=named.__getitem__), *range(len(self.plan.additive))]))
 
+    def _working_habit(self) -> np.ndarray:
+        """Entities x steps: whether it mostly works at this point of the week, outside its period.
+
+        The model's own chance of work is not enough: a long closure drags it towards a half, on days off too.
+        """
+        rhythm, main = self.plan.timeline.rhythm, self.cases.observed[:, 0]
+        working = np.abs(main) > 0 if self.plan.zero_is_closed else main == main
+        ordinary = np.where(within_life(working) & ~self.inside & ~self.exempt, working, np.nan)
+        shares = np.stack([mean_along(ordinary[:, phase::rhythm]) for phase in range(rhythm)], axis=1)
+        shares = np.where(
+            np.isnan(shares), [[row[at::rhythm].any() for at in range(rhythm)] for row in working], shares
+        )
+        return (shares >= 0.5)[:, np.arange(main.shape[1]) % rhythm]
+
     def _exempt(self, at: int) -> dict[str, Any]:
         """The exempt steps; how many lie in the period; and what was read on those, which its totals leave out."""
-        by_step = self.plan.timeline.by_step
-        exempt = by_step(self.exempt[at]).any(axis=-1)
+        by_step, exempt = self.plan.timeline.by_step, self.exempt[at]
         aside = exempt & self.inside[at]
         read = np.nansum(by_step(self.cases.panel.values[at, 0])[aside]).round(4) if self.plan.additive[0] else None
         return {"spans": spans_of(exempt), "steps": aside.sum(), "read": read}
@@ -119,7 +134,7 @@ class Close:
     def _missed(self, at: int) -> np.ndarray:
         """The points of a chart at which a reading was due, and none came."""
         absent = np.isnan(means(self.cases.observed[at, 0], self.stretch))
-        return absent & np.logical_or.accumulate(~absent) & (means(self.cases.activity[at], self.stretch) > 0.5)
+        return absent & np.logical_or.accumulate(~absent) & (means(self.due[at], self.stretch) > 0.5)
 
     def _chart(self, at: int, signal: int) -> dict[str, Any]:
         cases = self.cases
@@ -130,7 +145,7 @@ class Close:
         if not (observed < 0).any():
             course = [np.maximum(line, 0) for line in course]
         drawn = np.logical_or.accumulate(observed == observed)
-        drawn &= (np.abs(observed) > 0) | (means(cases.activity[at], self.stretch) > 0.5)
+        drawn &= (np.abs(observed) > 0) | (means(self.due[at], self.stretch) > 0.5)
         return {
             "name": self.plan.signals[signal].name,
             "kind": self.plan.signals[signal].kind,

@@ -1,13 +1,28 @@
 // The fleet as a whole: its scores, its shared moves, the quality of its data, and how to run it again.
 
+const FIRST_MOVES = 12;
+let showsAllMoves = false;
+
+function whenText({ when, cycle }) {
+  if (!cycle) return when[0];
+  const point = { year: "at this time of year", month: "at this time of the month", week: "on this weekday" }[cycle];
+  return [`${when.at(-1)}, and ${counted(when.length - 1, "earlier time")} ${point}`, el("br"), el("small", {}, when.slice(0, -1).join("; "))];
+}
+
 function drawSharedMoves(parent) {
   const { course } = fleet, main = fleet.channels[0];
   if (!course) return parent.append(muted("There are too few entities to tell what they did together."));
-  const spans = course.moves.map(({ start, stop }) => spanOf(start, stop)), sync = newSync();
+  const moves = course.moves.slice(0, showsAllMoves ? Infinity : FIRST_MOVES).sort((a, b) => a.spans.at(-1)[0] - b.spans.at(-1)[0]);
+  const spans = moves.flatMap((move) => move.spans.map((span) => spanOf(...span))), sync = newSync();
   const chart = (label, packed, height, range) => {
     parent.append(el("h3", {}, label));
     lineChart(parent, { x: fleet.x, dated: fleet.dated, height, spans, sync, label, range, suffix: "%",
-      lines: [{ label: "fleet", values: unpack(packed)[0], spanGaps: true }] });
+      lines: [{ label: "fleet", values: unpack(packed)[0], spanGaps: true, format: (value) => `about ${whole(value)}` }] });
+  };
+  const onclick = () => {
+    showsAllMoves = !showsAllMoves;
+    drawFleet();
+    $(".shared-moves p button").focus();
   };
   parent.append(muted("Holidays, promotions and outages move many entities at once. They are part of what is expected, and count against nobody."));
   if (spans.length) parent.append(chartKey(["a move listed below", "span"]));
@@ -16,9 +31,12 @@ function drawSharedMoves(parent) {
     chart("Entities that read zero or sent nothing, of those that usually work", course.idle, 110, [-3, 103]);
   }
   parent.append(spans.length
-    ? plainTable(["When", "Who", "What"], course.moves.map(({ when, who, what }) => [when, who, what]))
+    ? plainTable(["When", "Who", "What"], moves.map((move) => [whenText(move), move.who, move.what]))
     : muted("No shared move was large enough to list."));
-  if (course.more) parent.append(muted(`These are the ${course.moves.length} largest.`));
+  if (course.moves.length > FIRST_MOVES) {
+    parent.append(muted(!showsAllMoves && `These are the ${FIRST_MOVES} largest of ${whole(course.moves.length)}. `,
+      el("button", { class: "screen-only", onclick }, showsAllMoves ? `Show the ${FIRST_MOVES} largest` : `List all ${whole(course.moves.length)}`)));
+  }
 }
 
 function drawScores(parent) {

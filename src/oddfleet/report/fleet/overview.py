@@ -12,7 +12,7 @@ import polars as pl
 from oddfleet.data.notes import worded
 from oddfleet.data.options import ReadOptions, flag
 from oddfleet.fleet.run import Run
-from oddfleet.report.fleet.sample import Sample
+from oddfleet.report.fleet.sample import Sample, within_life
 from oddfleet.report.fleet.shared_moves import fleet_course
 from oddfleet.report.packing import stretch_of
 
@@ -101,7 +101,7 @@ def _quality(sample: Sample) -> list[dict[str, Any]]:
     """For each channel, the shares of absent, zero and negative readings between each entity's first and last."""
     values = sample.panel.values
     read = (values == values).any(axis=1)
-    due = (np.logical_or.accumulate(read, axis=1) & np.logical_or.accumulate(read[:, ::-1], axis=1)[:, ::-1]).sum()
+    due = within_life(read).sum()
     return [
         {
             "channel": channel,

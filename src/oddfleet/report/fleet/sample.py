@@ -1,4 +1,4 @@
-"""A bounded sample of the fleet's readings: where a report finds honest peers, events and the data's quality."""
+"""A bounded sample of the fleet's readings: where a report finds honest peers, shared moves and the data's quality."""
 
 from dataclasses import dataclass
 
@@ -57,6 +57,11 @@ def main_by_step(run: Run, panel: Panel) -> np.ndarray:
     if timeline.stride == 1:
         return panel.values[:, 0]
     return mean_along(timeline.by_step(panel.values[:, 0])) * (timeline.stride if panel.additive[0] else 1)
+
+
+def within_life(marks: np.ndarray) -> np.ndarray:
+    """In each row, the steps from its first mark to its last."""
+    return np.logical_or.accumulate(marks, axis=1) & np.logical_or.accumulate(marks[:, ::-1], axis=1)[:, ::-1]
 
 
 def ordinary_steps(main: np.ndarray, inside: np.ndarray) -> np.ndarray:
