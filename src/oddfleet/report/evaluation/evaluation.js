@@ -3,9 +3,9 @@
 const MOST_COLUMNS_ON_A_PHONE = 5;
 
 function drawSection(parent, { headers, rows, sorts }) {
-  const cell = ({ text, aside, shade }) => el("div", { style: shade > 0 && `--shade:${shade}` }, text, aside && el("small", {}, aside));
+  const cell = ({ text, aside, shade }, at) => el("div", { style: shade > 0 && `--shade:${shade}` }, at ? text : usersText(text), aside && el("small", {}, aside));
   const columns = headers.map((name, at) => ({ key: `place-${at}`, name, sorts, number: at > 0, falling: at > 0, role: at ? "" : "wide",
-    value: (row) => sortValue(row[at].text), cell: (row) => cell(row[at]) }));
+    value: (row) => sortValue(row[at].text), cell: (row) => cell(row[at], at) }));
   const list = createList(parent, { columns: () => columns, cards: headers.length > MOST_COLUMNS_ON_A_PHONE, load: (query) => ({ rows: findRows(rows, query, list) }) });
   list.reload();
 }

@@ -77,7 +77,7 @@ class Close:
         nearest = sample.closest(main, self.inside, self._fair_peers(sample))
         ordinary = ordinary_steps(main, self.inside)
         rows = run.blind["entity"].search_sorted(pl.Series(list(self.place), dtype=pl.String))
-        details = {}
+        due, details = means(self.due & ~sample.closed(self.plan.timeline.rhythm), self.stretch) > 0.5, {}
         for entity, at in self.place.items():
             period, readings = np.flatnonzero(self.inside[at]), self.cases.panel.values[at]
             signals = self._signals(at)
@@ -87,8 +87,8 @@ class Close:
                 "period": [period[0], period[-1] + 1] if len(period) else None,
                 "periods": spans_of(self.inside[at]),
                 "exempt": self._exempt(at),
-                "missed": spans_of(self._missed(at)),
-                "charts": [self._chart(at, signal) for signal in signals[:MOST_CHARTS]],
+                "missed": spans_of(self._missed(at, due[at])),
+                "charts": [self._chart(at, signal, due[at]) for signal in signals[:MOST_CHARTS]],
                 "uncharted": max(0, len(signals) - MOST_CHARTS),
                 "heat": {"name": run.model.channels[shown], **heat.cells(readings[shown])},
                 "day": self._average_days(at, readings[shown], heat),
@@ -131,12 +131,12 @@ class Close:
         read = np.nansum(by_step(self.cases.panel.values[at, 0])[aside]).round(4) if self.plan.additive[0] else None
         return {"spans": spans_of(exempt), "steps": aside.sum(), "read": read}
 
-    def _missed(self, at: int) -> np.ndarray:
+    def _missed(self, at: int, due: np.ndarray) -> np.ndarray:
         """The points of a chart at which a reading was due, and none came."""
         absent = np.isnan(means(self.cases.observed[at, 0], self.stretch))
-        return absent & np.logical_or.accumulate(~absent) & (means(self.due[at], self.stretch) > 0.5)
+        return absent & np.logical_or.accumulate(~absent) & due
 
-    def _chart(self, at: int, signal: int) -> dict[str, Any]:
+    def _chart(self, at: int, signal: int, due: np.ndarray) -> dict[str, Any]:
         cases = self.cases
         observed, *course = (
             means(series[at, signal], self.stretch)
@@ -145,7 +145,7 @@ class Close:
         if not (observed < 0).any():
             course = [np.maximum(line, 0) for line in course]
         drawn = np.logical_or.accumulate(observed == observed)
-        drawn &= (np.abs(observed) > 0) | (means(self.due[at], self.stretch) > 0.5)
+        drawn &= (np.abs(observed) > 0) | due
         return {
             "name": self.plan.signals[signal].name,
             "kind": self.plan.signals[signal].kind,

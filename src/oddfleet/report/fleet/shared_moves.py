@@ -116,7 +116,11 @@ def _folded(run: Run, moves: list[Move]) -> list[tuple[list[Move], Cycle | None]
         for cycle in (cycle for cycle in CYCLES if cycle.name == "year" or timeline.days_per_step == 1):
             enough = max(cycle.fewest, cycle.share * (days[-1] - days[0]) / cycle.days)
             for seed in list(left):
-                if seed in left and len(repeats := _repeats(seed, list(left), days, cycle)) >= enough:
+                if seed not in left:
+                    continue
+                # The largest move may be an odd one out, so look again from the most typical of its repeats.
+                typical = sorted(_repeats(seed, list(left), days, cycle), key=lambda move: move.size)
+                if len(repeats := _repeats(typical[(len(typical) - 1) // 2], list(left), days, cycle)) >= enough:
                     folds.append((repeats, cycle))
                     left = {move: None for move in left if move not in repeats}
     folds += [([move], None) for move in left]

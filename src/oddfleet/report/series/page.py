@@ -15,8 +15,8 @@ from oddfleet.series.reading import Series, as_numbers
 LISTED_EVENTS = 300
 PLOTTED_CHANNELS = 24
 """Of each listed event; and in all, unless the events need more."""
-_POINTS = 200_000
-"""For the whole of all plots, and as many again for the close-ups of events."""
+_POINTS, _CLOSE_POINTS = 300_000, 100_000
+"""For the whole of all plots, and for all close-ups of events."""
 _AROUND = 100
 """A close-up has this many steps on either side of its event, or the event's own length."""
 
@@ -36,7 +36,7 @@ def series_report(
     drawn = [names[:PLOTTED_CHANNELS] for names in struck[:LISTED_EVENTS]]
     names = list(dict.fromkeys(name for names in drawn for name in names))
     names += [name for name in rows.names if name not in names][: max(PLOTTED_CHANNELS - len(names), 0)]
-    plots = _Plots(x, spans, _POINTS // (len(names) + 1), _POINTS // (sum(map(len, drawn)) + len(drawn) + 1))
+    plots = _Plots(x, spans, _POINTS // (len(names) + 1), _CLOSE_POINTS // (sum(map(len, drawn)) + len(drawn) + 1))
 
     def channel(name: str) -> dict[str, Any]:
         number, own = rows.names.index(name), [at for at, names in enumerate(struck) if name in names]

@@ -14,7 +14,7 @@ function drawChart(parent, chart, height) {
   const box = parent.appendChild(el("div", { class: "plot" }, el("h3", {}, el("span", {}, chart.label), struck && badge("in this event", "flag"))));
   return lineChart(box, {
     x, spans, dated: DATA.dated, height, sync: view.sync, label: `${chart.label} over time`,
-    lines: [{ label: chart.label, values: chart.values, width: 1, colour: isScore ? ORANGE : INK, format: inFull }, { values: expected, width: 1.75, loneSize: 7, ...EXPECTED }],
+    lines: [{ label: chart.label, values: chart.values, width: 1, colour: isScore ? ORANGE : INK, format: inFull }, { values: expected, width: 1.75, ends: true, ...EXPECTED }],
     remark: (at) => expected[at] != null && `expected: ${inFull(expected[at])}`,
   });
 }
@@ -93,7 +93,7 @@ const anyOf = (values, has) => [["", "any"], ...[...new Set(values)].sort(collat
 const searched = { texts: (event) => [event.reason, event.kind, ...event.channels, `${event.start} ${event.end}`, ...event.span.map(timeText)] };
 
 const list = createList($("#list") ?? el("div"), {
-  id: "events", searches: "times, channels and reasons", columns: () => COLUMNS, keyOf: (event) => event.rank, open: choose,
+  id: "events", searches: "times and reasons", columns: () => COLUMNS, keyOf: (event) => event.rank, open: choose,
   filters: [
     { name: "kind", label: "Kind", options: anyOf(DATA.events.map(({ kind }) => kind), (event, kind) => event.kind === kind) },
     { name: "channel", label: "Channel", options: anyOf(DATA.events.flatMap(({ channels }) => channels), (event, name) => event.channels.includes(name)) },

@@ -93,15 +93,17 @@ function shadeSpans(plot, spans) {
 function seriesOf(line, place) {
   const [colour, dash] = LINE_STYLES[place % LINE_STYLES.length], stroke = line.colour ?? colour;
   // A value between two gaps has no line to show it.
-  const lone = line.spanGaps ? [] : line.values.flatMap((v, i, all) => (v != null && (all[i - 1] === null || !i) && (all[i + 1] === null || i === all.length - 1) ? [i] : []));
-  const points = line.dots ? { show: true, size: 6 } : { show: false, size: line.loneSize ?? 3, filter: () => lone };
+  const gapsBeside = (at) => (!at || line.values[at - 1] === null) + (at === line.values.length - 1 || line.values[at + 1] === null);
+  const lone = line.spanGaps ? [] : line.values.flatMap((value, at) => (value != null && gapsBeside(at) >= (line.ends ? 1 : 2) ? [at] : []));
+  const points = line.dots ? { show: true, size: 6 } : { show: false, size: line.ends ? 6 : 3, filter: () => lone };
   return { stroke, dash: line.dash ?? dash, width: line.width ?? 1.25, spanGaps: line.spanGaps,
     points: { ...points, fill: stroke }, ...(line.dots && { paths: () => null }) };
 }
 
 /**
  * Lines over a rising `x`, which can be read and zoomed by pointer, finger and keys.
- * lines: [{label, values, colour?, dash?, width?, spanGaps?, dots?, format?}]. Null is a gap, and `dots` draws no line.
+ * lines: [{label, values, colour?, dash?, width?, spanGaps?, dots?, ends?, format?}]. Null is a gap, `dots` draws no line,
+ * and `ends` puts a dot where each piece of it ends.
  * A line with a label is in the readout, and `remark(index)` adds to that.  suffix: a unit such as "%".
  * dated: x is seconds since 1970.  clock: x is seconds since midnight.  range: [least, most] of y.
  * band: {low, high}.  spans: [[from, to, style?]] in x; the keys start reading at the first.
@@ -114,7 +116,7 @@ function lineChart(parent, { x, lines, band, spans = [], dated = false, height =
     ...lines.filter((line) => line.label != null).map(({ label, values, format = amount }) => `${label}: ${values[at] == null ? "none" : format(values[at]) + suffix}`),
     remark?.(at),
   ].filter(Boolean).join(" · ");
-  const showAll = el("button", { class: "show-all screen-only", hidden: true, tabindex: -1, onclick: () => plot.zoom(x[0], x.at(-1)) }, "Show all");
+  const showAll = el("button", { class: "show-all screen-only", hidden: true, tabindex: -1, onclick: () => plot.zoom(x[0], x.at(-1)) }, "Reset");
   const plot = mountPlot(parent, label, {
     height,
     tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),

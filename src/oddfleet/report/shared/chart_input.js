@@ -1,6 +1,6 @@
 // Reading and zooming charts without a mouse. uPlot itself knows only the mouse.
 
-const CHART_HINT = "Drag across a chart to zoom, and point or tap to read a value. With the focus on it, the arrows read values, + and − zoom, and 0 shows all.";
+const CHART_HINT = "Drag across a chart to zoom, and point or tap to read a value. With the focus on it, the arrows read values, + and − zoom, and 0 resets.";
 
 /** Let `box` take the focus and these keys, and have a screen reader speak its readout. */
 function takeKeys(box, readout, actions, leave) {
