@@ -1,7 +1,6 @@
 """Real headless Chromium. A test module imports the fixture `browser`, and `page` or `phone`."""
 
 import os
-import re
 import shutil
 import subprocess
 from contextlib import contextmanager
@@ -69,10 +68,18 @@ def overflows(page):
 
 
 def pages_printed(page, paper="Letter"):
-    return len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=paper)))
+    return sheets(page.pdf(format=paper))
+
+
+def sheets(pdf):
+    return _read(pdf).count("\f")
 
 
 def pdf_text(pdf):
     """What is on the sheets, in the order in which it was drawn, with single spaces. What is cut off is missing."""
+    return " ".join(_read(pdf).split())
+
+
+def _read(pdf):
     read = subprocess.run([installed("pdftotext"), "-raw", "-", "-"], input=pdf, capture_output=True, check=True)
-    return " ".join(read.stdout.decode().split())
+    return read.stdout.decode()

@@ -26,14 +26,24 @@ def check_cases(cases: int | None) -> None:
         raise InputError(f"--cases is how many entities the report holds: give 1 or more, not {cases}")
 
 
-def render_fleet(run: Run, cases: int | None = None) -> str:
+def render_fleet(run: Run, cases: int | None = None, flags: pl.DataFrame | None = None) -> str:
     """The whole of report.html, with the first `cases` entities of the ranking.
 
-    By default it holds `CASES` of them, or as many as fit the size limit where histories are long.
+    By default it holds `CASES` of them, or as many as fit the size limit where histories are long. After an update,
+    `flags` has each flagged or recovered `entity` with its `first_flagged`, `rule` and `news`.
     """
     check_cases(cases)
-    # An update can flag an entity that ranks low, such as one that has fallen silent.
-    wanted = run.ranking.sort("flagged", descending=True, maintain_order=True).head(cases or CASES)
+    told = (
+        {}
+        if flags is None
+        else flags.select("entity", "first_flagged", "rule", "news").rows_by_key("entity", named=True, unique=True)
+    )
+    # An update can flag an entity that ranks low, such as one that has fallen silent. Its news must not be left out.
+    news = pl.col("entity").is_in([entity for entity, flag in told.items() if flag["news"]])
+    wanted = run.ranking.sort(news, "flagged", descending=True, maintain_order=True).head(cases or CASES)
+    wanted = run.ranking.join(wanted, on="entity", how="semi", maintain_order="left").sort(
+        "flagged", descending=True, maintain_order=True
+    )
     sample = Sample.of(run)
     room = CASES_BYTES if cases is None else float("inf")
     rows: list[dict[str, Any]] = []
@@ -42,6 +52,7 @@ def render_fleet(run: Run, cases: int | None = None) -> str:
         details = close.details(sample)
         for row in ranked.iter_rows(named=True):
             case = {**row_of(row), "spark": close.spark(row["entity"]), "detail": details[row["entity"]]}
+            case |= told.get(row["entity"], {})
             room -= len(to_json(case).encode())
             if room >= 0 or not rows:
                 rows.append(case)

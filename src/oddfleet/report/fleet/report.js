@@ -6,6 +6,7 @@ const isWhole = DATA.rows.length === fleet.entities, held = `${isWhole ? "all" :
 const siteChoices = choicesOf(DATA.rows), ids = { ids: (row) => [row.entity], texts: (row) => [row.reason] };
 const VERDICT_FILTER = { name: "verdict", label: "Verdict", options: [["any", "any"], ["none", "none yet", (row) => !row.known],
   ...["confirmed", "cleared"].map((verdict) => [verdict, verdict, (row) => row.known === verdict])] };
+const NEWS_FILTER = { name: "news", label: "News", options: [["any", "any"], ...["new", "returned", "recovered"].map((news) => [news, news, (row) => row.news === news])] };
 
 /** What is known of the entity with this very id, if the file holds no case of it. */
 function notHeld(id) {
@@ -26,7 +27,7 @@ function beyond(search) {
 
 drawHeadline();
 startViews({
-  filters: [...FLEET_FILTERS, ...(scores.learnt ? [VERDICT_FILTER] : [])],
+  filters: [DATA.rows.some((row) => row.news) && NEWS_FILTER, ...FLEET_FILTERS, scores.learnt && VERDICT_FILTER].filter(Boolean),
   loadList(query) {
     const rows = findRows(DATA.rows, query, list, ids), search = query.search.trim();
     return { rows, choices: siteChoices, told: shownOf(rows, DATA.rows, held), notice: notHeld(search), below: !isWhole && beyond(search) };

@@ -37,7 +37,7 @@ class Move:
 
 @dataclass(frozen=True)
 class Cycle:
-    """Moves recur if they come within `slack` days of one point of the cycle, `fewest` times and in `share` of turns."""
+    """Moves recur if they come within `slack` days of one point of it, `fewest` times and in `share` of turns."""
 
     name: str
     days: float
