@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import unicodedata
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
@@ -82,4 +83,4 @@ def pdf_text(pdf):
 
 def _read(pdf):
     read = subprocess.run([installed("pdftotext"), "-raw", "-", "-"], input=pdf, capture_output=True, check=True)
-    return read.stdout.decode()
+    return unicodedata.normalize("NFKC", read.stdout.decode())  # "fi" may be one glyph.

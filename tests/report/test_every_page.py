@@ -11,7 +11,8 @@ from report.pages import PAGES, address_of, missing_from
 OFF_SCREEN_OR_BROKEN = """(nodes) => nodes.filter((node) => {
     const range = new Range();
     range.selectNodeContents(node);
-    const isNumber = /^[-\\d,.]+$/.test(node.textContent), lines = new Set([...range.getClientRects()].map((box) => box.bottom));
+    const isNumber = /^[-\\d,.]+$/.test(node.textContent);
+    const lines = new Set([...range.getClientRects()].map((box) => box.bottom));
     return range.getBoundingClientRect().right > innerWidth || (isNumber && !node.children.length && lines.size > 1);
 }).map((node) => node.textContent)"""
 
@@ -64,6 +65,6 @@ def test_charts_are_drawn_by_the_time_that_printing_starts(page, tmp_path):
     # The Print button's script does not give way before the browser takes its picture.
     assert page.evaluate("""() => {
         dispatchEvent(new Event("beforeprint"));
-        const inked = (canvas) => canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean);
-        return [...document.querySelectorAll("canvas")].every(inked);
+        const pixels = (canvas) => canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
+        return [...document.querySelectorAll("canvas")].every((canvas) => pixels(canvas).some(Boolean));
     }""")

@@ -29,7 +29,6 @@ def printed(tab, address, selector):
 def test_a_page_prints_whole(tab, tmp_path, name):
     shown = PAGES[name]()
     pdf = printed(tab, address_of(shown, tmp_path), shown.selector)
-    (tmp_path / "page.pdf").write_bytes(pdf)
     assert name in ("list", "evaluation") or re.search(rb"/Subtype\s*/Image", pdf), "the charts are missing"
     assert name != "case" or sheets(pdf) == 1
 

@@ -74,7 +74,9 @@ def test_site_columns_are_searched_shown_and_filtered_and_a_reload_keeps_it_all(
 
 def test_an_id_opens_while_text_is_selected_and_selecting_a_reason_opens_nothing(page, tmp_path):
     show(page, render_fleet(shops()), tmp_path)
-    box = page.locator("#ranking td.reason").first.bounding_box()
+    box = page.locator("#ranking td.reason").first.evaluate(
+        "(cell) => { const all = new Range(); all.selectNodeContents(cell); return all.getClientRects()[0].toJSON() }"
+    )
     page.mouse.move(box["x"] + 12, box["y"] + box["height"] / 2)
     page.mouse.down()
     page.mouse.move(box["x"] + 150, box["y"] + box["height"] / 2)
@@ -112,7 +114,7 @@ def test_exempt_days_are_shown_and_reconcile_the_totals_with_the_readings(page, 
     expect(chart.locator(".readout")).to_contain_text(
         f"7 Jan 2013 · revenue: {readings['revenue'][0]:,} · expected about"
     )
-    for key in ["End", *["ArrowLeft"] * 20]:
+    for key in ["End", *["ArrowLeft"] * 19]:
         chart.press(key)
     expect(chart.locator(".readout")).to_have_text(f"6 May 2013 · revenue: {aside['revenue'][0]:,} · exempt")
 

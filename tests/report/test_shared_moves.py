@@ -38,7 +38,8 @@ def test_yearly_moves_fold_so_that_a_small_lone_one_is_listed(page, tmp_path):
 
 
 def test_paydays_fold_and_all_other_moves_can_be_listed(page, tmp_path):
-    days = np.datetime64("2013-01-03") + np.cumsum(np.resize([18, 23, 20], 15))
+    days = np.datetime64("2013-01-03") + np.cumsum(np.random.default_rng(0).integers(8, 36, 15))
+    days = days[days < np.datetime64("2013-12-25")]
     lone = DAY.is_in(pl.Series(days).implode()) & (DAY.dt.day() != 15)
     rows = moves_of(page, tmp_path, 360, (DAY.dt.day() == 15, 1.5), (lone, 0.6))
     expect(rows).to_have_count(12)

@@ -17,6 +17,8 @@ LEAST_MOVE = 0.15
 MOST_IDLE = 0.5
 ALIKE = 2.5
 """Moves recur only if their sizes lie within this factor. An earthquake is no repeat of an Easter."""
+BEYOND_CHANCE = 2.5
+"""Among many moves, some fall on one point of a cycle by chance. Repeats must be this many times as many."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,9 @@ class Move:
     @property
     def size(self) -> float:
         return self.mean * (self.stop - self.start) * self.share
+
+    def is_like(self, other: "Move") -> bool:
+        return (self.kind, self.group) == (other.kind, other.group) and 1 / ALIKE <= self.size / other.size <= ALIKE
 
 
 @dataclass(frozen=True)
@@ -114,13 +119,16 @@ def _folded(run: Run, moves: list[Move]) -> list[tuple[list[Move], Cycle | None]
     if run.calendar.dated:
         days = run.calendar.times[:: timeline.stride].astype("datetime64[D]").astype(float)
         for cycle in (cycle for cycle in CYCLES if cycle.name == "year" or timeline.days_per_step == 1):
-            enough = max(cycle.fewest, cycle.share * (days[-1] - days[0]) / cycle.days)
+            least = max(cycle.fewest, cycle.share * (days[-1] - days[0]) / cycle.days)
             for seed in list(left):
                 if seed not in left:
                     continue
+                alike = [move for move in left if move.is_like(seed)]
                 # The largest move may be an odd one out, so look again from the most typical of its repeats.
-                typical = sorted(_repeats(seed, list(left), days, cycle), key=lambda move: move.size)
-                if len(repeats := _repeats(typical[(len(typical) - 1) // 2], list(left), days, cycle)) >= enough:
+                typical = sorted(_repeats(seed, alike, days, cycle), key=lambda move: move.size)
+                repeats = _repeats(typical[(len(typical) - 1) // 2], alike, days, cycle)
+                by_chance = len(alike) * (2 * cycle.slack + 1) / cycle.days
+                if len(repeats) >= max(least, BEYOND_CHANCE * by_chance):
                     folds.append((repeats, cycle))
                     left = {move: None for move in left if move not in repeats}
     folds += [([move], None) for move in left]
@@ -128,14 +136,13 @@ def _folded(run: Run, moves: list[Move]) -> list[tuple[list[Move], Cycle | None]
 
 
 def _repeats(seed: Move, moves: list[Move], days: np.ndarray, cycle: Cycle) -> list[Move]:
-    """In each turn of the cycle, the move like `seed` that comes nearest to its place."""
+    """In each turn of the cycle, the move that comes nearest to the place of `seed`."""
     nearest: dict[int, tuple[float, Move]] = {}
     for move in moves:
-        if (move.kind, move.group) == (seed.kind, seed.group) and 1 / ALIKE <= move.size / seed.size <= ALIKE:
-            apart = (days[move.start] + days[move.stop - 1] - days[seed.start] - days[seed.stop - 1]) / 2
-            turn = round(apart / cycle.days)
-            if (off := abs(apart - turn * cycle.days)) <= nearest.get(turn, (cycle.slack,))[0]:
-                nearest[turn] = off, move
+        apart = (days[move.start] + days[move.stop - 1] - days[seed.start] - days[seed.stop - 1]) / 2
+        turn = round(apart / cycle.days)
+        if (off := abs(apart - turn * cycle.days)) <= nearest.get(turn, (cycle.slack,))[0]:
+            nearest[turn] = off, move
     return [nearest[turn][1] for turn in sorted(nearest)]
 
 
