@@ -4,11 +4,13 @@ from browser import browser as browser
 from browser import page as page
 from learning.planted import planted
 from playwright.sync_api import expect
-from shown_fleets import MARKUP
+from shown_fleets import MARKUP, noisy_fleet, times_of
 
+import oddfleet
 from oddfleet.api.evaluate import EvaluationResult
 from oddfleet.evaluation.comparisons import approach_methods, compare
 from oddfleet.evaluation.validation import make_trial
+from oddfleet.fleet.rehearsal.library import SCHEMES
 from oddfleet.learning.published import Published
 
 
@@ -30,3 +32,15 @@ def test_the_limits_lead_with_the_least_size_caught_and_names_stay_text(page, tm
     expect(page.locator(".lead")).to_contain_text("flagged from 50% for 30 days")
     expect(page.locator(".lead")).to_contain_text("ranking from 20% for 30 days")
     assert page.locator("img").count() == 0
+
+
+def test_the_page_names_the_file_and_its_dates_and_explains_each_scheme(page, tmp_path):
+    noisy_fleet(times_of("2024-01-01", 1, 30, "D"), entities=12).write_csv(path := tmp_path / "north.csv")
+    schemes = [scheme for scheme in SCHEMES if scheme.name in ("wear", "jitter", "invent")]
+    page.goto(oddfleet.evaluate(path, schemes=schemes).save(tmp_path)[0].as_uri())
+    expect(page.locator(".source")).to_have_text("'north.csv': 12 entities, from 1 Jan 2024 to 30 Jan 2024.")
+    assert all(scheme.about for scheme in SCHEMES)
+    told = page.locator(".schemes td:first-child")
+    expect(told).to_have_text([scheme.name + scheme.about for scheme in schemes])
+    page.get_by_role("button", name="Scheme").click()
+    expect(told.first).to_contain_text("invent")

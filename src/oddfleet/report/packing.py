@@ -16,11 +16,6 @@ def exact(values: np.ndarray) -> dict[str, Any]:
     return {"floats": base64.b64encode(values.astype("<f8" if wide else "<f4").tobytes()).decode(), "wide": wide}
 
 
-def spans_of(marks: np.ndarray) -> np.ndarray:
-    """The start and stop of each run of marked steps."""
-    return np.flatnonzero(np.diff(marks, prepend=False, append=False)).reshape(-1, 2)
-
-
 def coarse(values: np.ndarray, least: float | None = None, most: float | None = None) -> dict[str, Any]:
     """One byte a value, finer than a chart's pixels: for what is only drawn. Values beyond the ends are clipped."""
     known = np.isfinite(values)

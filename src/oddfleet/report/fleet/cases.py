@@ -1,18 +1,22 @@
 """Entities up close, as plain data: the rows of the ranked list, and each one's case."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from oddfleet.fleet.cases import Cases, cases_of
+from oddfleet.fleet.periods import runs_of
 from oddfleet.fleet.ranking import COLUMNS
+from oddfleet.fleet.reasons.clauses import Kind
+from oddfleet.fleet.reasons.clauses.levels import Drift
 from oddfleet.fleet.reasons.status import ACTIVE
 from oddfleet.fleet.run import Run
 from oddfleet.report.fleet.heat import HeatLayout
 from oddfleet.report.fleet.sample import Sample, main_by_step, ordinary_steps, within_life
-from oddfleet.report.packing import coarse, exact, mean_along, means, spans_of, stretch_of, whole_means
+from oddfleet.report.packing import coarse, exact, mean_along, means, stretch_of, whole_means
 
 MOST_CHARTS = 12
 MOST_CHOICES = 300
@@ -47,10 +51,7 @@ class Close:
         self.ranked = [by_id[entity] for entity in self.place]
         self.inside = self.cases.inside & np.array([row["start"] is not None for row in self.ranked])[:, None]
         self.stretch = stretch_of(self.inside.shape[1])
-        panel = self.cases.panel
-        self.exempt = np.zeros(panel.values[:, 0].shape, bool) if panel.exempt is None else panel.exempt
-        self.exempt = self.plan.timeline.by_step(self.exempt).any(axis=-1)
-        self.due = (self.cases.activity > 0.5) & self._working_habit() & ~self.exempt
+        self.due = (self.cases.activity > 0.5) & ~self.cases.aside
 
     def spark(self, entity: str) -> dict[str, Any]:
         """The first thing that its reason names, by whole weeks, as a share of the largest value."""
@@ -67,7 +68,8 @@ class Close:
         return {
             "name": self.plan.signals[signal].name,
             "lines": coarse(lines),
-            "periods": (spans_of(self.inside[at]) / steps).round(3),
+            "periods": (np.array(runs_of(self.inside[at])) / steps).round(3),
+            "timing": self._timing(at),
         }
 
     def details(self, sample: Sample) -> dict[str, dict[str, Any]]:
@@ -77,59 +79,56 @@ class Close:
         nearest = sample.closest(main, self.inside, self._fair_peers(sample))
         ordinary = ordinary_steps(main, self.inside)
         rows = run.blind["entity"].search_sorted(pl.Series(list(self.place), dtype=pl.String))
-        due, details = means(self.due & ~sample.closed(self.plan.timeline.rhythm), self.stretch) > 0.5, {}
+        due, details = means(self.due, self.stretch) > 0.5, {}
         for entity, at in self.place.items():
-            period, readings = np.flatnonzero(self.inside[at]), self.cases.panel.values[at]
-            signals = self._signals(at)
+            readings, signals = self.cases.panel.values[at], self._signals(at)
             shown = signals[0] if signals[0] < len(readings) else 0
             compared = np.vstack([main[at], sample.main[nearest[at]]])
             details[entity] = {
-                "period": [period[0], period[-1] + 1] if len(period) else None,
-                "periods": spans_of(self.inside[at]),
-                "exempt": self._exempt(at),
-                "missed": spans_of(self._missed(at, due[at])),
+                "periods": runs_of(self.inside[at]),
+                **self._left_out(at),
+                "missed": runs_of(self._missed(at, due[at])),
                 "charts": [self._chart(at, signal, due[at]) for signal in signals[:MOST_CHARTS]],
                 "uncharted": max(0, len(signals) - MOST_CHARTS),
                 "heat": {"name": run.model.channels[shown], **heat.cells(readings[shown])},
                 "day": self._average_days(at, readings[shown], heat),
                 "peers": self._peers(sample.panel.entities[nearest[at]], compared, ordinary[at], self.inside[at]),
+                "timing": self._timing(at),
+                "weighing": asdict(self.cases.weighings[at]),
                 "drivers": self._drivers(rows[at]),
             }
         return details
 
+    def _timing(self, at: int) -> dict[str, Any]:
+        """How to word its period: as so many odd steps or periods, or with an edge that is only an estimate."""
+        reason = self.cases.reasons[at]
+        drifts = [clause for clause in reason.clauses[:1] if isinstance(clause, Drift)]
+        return {
+            "steps": self.inside[at].sum(),
+            "periods": len(runs_of(self.inside[at])),
+            "scattered": reason.kind == Kind.ODD_STEPS,
+            "rough": next(("end" if drift.fading else "start" for drift in drifts), None),
+        }
+
     def _signals(self, at: int) -> list[int]:
-        """The signals that the reason names, in its order, then the other channels."""
-        reason, signals = self.ranked[at]["reason"] or "", self.plan.signals
-        named = {}
-        # "revenue per receipt" must not also count as naming "revenue".
-        for signal in sorted(range(self.plan.habit("reporting")), key=lambda signal: -len(signals[signal].name)):
-            name = signals[signal].name
-            if (found := f" {reason} ".find(f" {name} ")) >= 0:
-                named[signal], reason = found, reason.replace(name, "\0" * len(name))
-        if reason.startswith("reported"):
-            named[0] = -1
-        return list(dict.fromkeys([*sorted(named, key=named.__getitem__), *range(len(self.plan.additive))]))
+        """The signals that the reason names, in its order, then the other channels. A habit shows in the main one."""
+        named = [signal if signal < self.plan.habit("reporting") else 0 for signal in self.cases.named[at]]
+        return list(dict.fromkeys([*named, *range(len(self.plan.additive))]))
 
-    def _working_habit(self) -> np.ndarray:
-        """Entities x steps: whether it mostly works at this point of the week, outside its period.
-
-        The model's own chance of work is not enough: a long closure drags it towards a half, on days off too.
-        """
-        rhythm, main = self.plan.timeline.rhythm, self.cases.observed[:, 0]
-        working = np.abs(main) > 0 if self.plan.zero_is_closed else main == main
-        ordinary = np.where(within_life(working) & ~self.inside & ~self.exempt, working, np.nan)
-        shares = np.stack([mean_along(ordinary[:, phase::rhythm]) for phase in range(rhythm)], axis=1)
-        shares = np.where(
-            np.isnan(shares), [[row[at::rhythm].any() for at in range(rhythm)] for row in working], shares
-        )
-        return (shares >= 0.5)[:, np.arange(main.shape[1]) % rhythm]
-
-    def _exempt(self, at: int) -> dict[str, Any]:
-        """The exempt steps; how many lie in the period; and what was read on those, which its totals leave out."""
-        by_step, exempt = self.plan.timeline.by_step, self.exempt[at]
-        aside = exempt & self.inside[at]
-        read = np.nansum(by_step(self.cases.panel.values[at, 0])[aside]).round(4) if self.plan.additive[0] else None
-        return {"spans": spans_of(exempt), "steps": aside.sum(), "read": read}
+    def _left_out(self, at: int) -> dict[str, Any]:
+        """The exempt steps, and what the totals leave out between the period's start and end: steps, and their sum."""
+        panel, by_step, inside = self.cases.panel, self.plan.timeline.by_step, self.inside[at]
+        exempt = np.zeros_like(inside) if panel.exempt is None else by_step(panel.exempt[at]).any(axis=-1)
+        spanned, read = within_life(inside[None])[0], np.nansum(by_step(panel.values[at, 0]), axis=-1)
+        uncounted = spanned & (self.cases.aside[at] | ~inside)
+        read = read - self.cases.totals[1, at]
+        parts = {"exempt": spanned & exempt, "other": uncounted & ~exempt}
+        return {
+            "exempt": runs_of(exempt),
+            "leftOut": {
+                name: {"steps": steps.sum(), "read": read[steps].sum().round(2)} for name, steps in parts.items()
+            },
+        }
 
     def _missed(self, at: int, due: np.ndarray) -> np.ndarray:
         """The points of a chart at which a reading was due, and none came."""
@@ -191,4 +190,8 @@ class Close:
             return None
         parts = list(zip(run.model.observer.hypotheses, run.drivers[place].tolist(), strict=True))
         parts.append(("verdicts", float(run.scores[row]) - (run.blind["score"][row] or 0)))
-        return [(name, round(part, 2)) for name, part in sorted(parts, key=lambda p: -p[1]) if abs(part) >= 0.05]
+        return [
+            (name, round(part, 2))
+            for name, part in sorted(parts, key=lambda p: -p[1])
+            if part >= 0.05 or (name == "verdicts" and part <= -0.05)
+        ]

@@ -54,7 +54,7 @@ function heatMap(parent, detail, height) {
     else paths[Math.round(((SHADES - 1) * (values[at] - least)) / (most - least || 1))] += `M${x + gap} ${y + gap}h${1 - 2 * gap}v${1 - 2 * gap}h${2 * gap - 1}z`;
   });
   const step = (at) => (at * fleet.heat.merged) / fleet.stride;
-  const [outline, aside] = [periods, exempt.spans].map((spans) => outlineOf(cells.filter((_, at) => within(spans, step(at)))));
+  const [outline, aside] = [periods, exempt].map((spans) => outlineOf(cells.filter((_, at) => within(spans, step(at)))));
   const line = (d, stroke, width, cap) => el("path", { d, stroke, "stroke-width": width, "stroke-linecap": cap, fill: "none", "vector-effect": "non-scaling-stroke" });
   const places = new Map(cells.map((cell, at) => [String(cell), at])), readout = el("div", { class: "readout" });
   const marker = line("", INK, 2, "square");
@@ -65,7 +65,7 @@ function heatMap(parent, detail, height) {
     if (at == null) return fill(readout);
     const time = fleet.heat.times[at], bound = values[at] === most ? " or more" : values[at] === least && least ? " or less" : "";
     fill(readout, fleet.dated ? dateText(time) : timeText(time), " · ", values[at] == null ? "no reading" : `about ${amount(+values[at].toPrecision(2))}${bound}`,
-      within(exempt.spans, step(at)) && " · exempt");
+      within(exempt, step(at)) && " · exempt");
   };
   const onpointermove = ({ clientX, clientY, currentTarget }) => {
     const box = currentTarget.getBoundingClientRect();

@@ -13,7 +13,7 @@ const rankingColumns = () => [
   { key: "readings", name: "Readings", role: "title", sorts: false, note: chartKey(["observed", 0], ["expected", { colour: BLUE, dash: [2, 2] }]),
     cell: (row) => [sparkline(row.spark), el("small", {}, row.spark.name)] },
   { key: "reason", name: "Reason", role: "wide", cell: (row) => row.reason },
-  { key: "start", name: "Period", cell: (row) => [periodText(row) || null, row.first_flagged != null && el("small", {}, `first flagged ${timeText(row.first_flagged)}`)] },
+  { key: "start", name: "Period", cell: (row) => [periodText(row, row.spark.timing) || null, row.first_flagged != null && el("small", {}, `first flagged ${timeText(row.first_flagged)}`)] },
   { key: "shortfall", name: "Shortfall", number: true, falling: true, note: fleet.channels[0], cell: (row) => amount(row.shortfall) || null,
     hint: "Expected less observed, over the period. Below 0, it read more than expected." },
   { key: "score", name: "Score", number: true, falling: true, hint: "Higher is stranger.", cell: (row) => row.score?.toFixed(1) },

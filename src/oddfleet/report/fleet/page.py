@@ -5,12 +5,12 @@ from typing import Any
 import polars as pl
 
 from oddfleet.errors import InputError
+from oddfleet.fleet.periods import runs_of
 from oddfleet.fleet.run import Run
 from oddfleet.report.fleet.cases import Close, row_of
 from oddfleet.report.fleet.heat import HeatLayout
 from oddfleet.report.fleet.overview import overview_of, scores_of
 from oddfleet.report.fleet.sample import Sample
-from oddfleet.report.packing import spans_of
 from oddfleet.report.page import render_page, to_json
 
 CASES = 100
@@ -79,4 +79,4 @@ def _ranked_ids(ranking: pl.DataFrame) -> dict[str, Any]:
     """The ids from the first rank on, as far as they fit, so that a search can tell the rank of one without a case."""
     listed = ranking.select("entity", "rank", "flagged").sort("rank")
     listed = listed.filter((pl.col("entity").str.len_bytes() + len('"",')).cum_sum() <= IDS_BYTES)
-    return {"ids": listed["entity"].to_list(), "flagged": spans_of(listed["flagged"].to_numpy())}
+    return {"ids": listed["entity"].to_list(), "flagged": runs_of(listed["flagged"].to_numpy())}

@@ -17,7 +17,7 @@ function stepX(step) {
 }
 
 const spanOf = (start, stop) => [stepX(start - 0.5), stepX(stop - 0.5)];
-const caseSpans = ({ periods, exempt }) => [...periods.map((period) => spanOf(...period)), ...exempt.spans.map((span) => [...spanOf(...span), "aside"])];
+const caseSpans = ({ periods, exempt }) => [...periods.map((period) => spanOf(...period)), ...exempt.map((span) => [...spanOf(...span), "aside"])];
 const within = (spans, step) => spans.some(([start, stop]) => step >= start && step < stop);
 
 function stepsText(start, stop) {
@@ -58,7 +58,7 @@ function channelChart(parent, detail, chart, height, sync) {
   const marks = missed.map((gone) => (gone && chart.kind === "channel" ? floor[0] + 0.03 * (floor[1] - floor[0]) : null));
   const suffix = isShare ? "%" : "", isReading = chart.kind === "channel" && fleet.stretch === 1;
   const remark = (at) => {
-    if (within(detail.exempt.spans, at * fleet.stretch)) return "exempt";
+    if (within(detail.exempt, at * fleet.stretch)) return "exempt";
     if (expected[at] == null) return "none was due";
     return `expected about ${roughly(expected[at])}${suffix} (${roughly(low[at])} to ${roughly(high[at])})`;
   };

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from oddfleet.fleet.baseline.peers import FEWEST_PEERS
-from oddfleet.fleet.reasons.wording import Wording
+from oddfleet.fleet.periods import runs_of
 from oddfleet.fleet.run import Run
 from oddfleet.report.fleet.sample import Sample, within_life
-from oddfleet.report.packing import coarse, means, median_along, spans_of, stretch_of
+from oddfleet.report.packing import coarse, means, median_along, stretch_of
 
 LEAST_MOVE = 0.15
 """A move is listed from this size (a group's, from twice it), if it stands clear of everyday movement."""
@@ -67,11 +67,10 @@ def fleet_course(run: Run, sample: Sample) -> dict[str, Any] | None:
             own = _shared(level[members], idle[members])
             found = _moves(own[0] - fleet[0], np.where(fleet[1] < MOST_IDLE, own[1], 0), 2 * LEAST_MOVE)
             moves += [replace(move, group=group, share=members.mean()) for move in found]
-    dates = Wording(run.model, run.calendar).dates
     return {
         "level": coarse(100 * means(fleet[0], stretch)),
         "idle": coarse(100 * means(fleet[1], stretch), 0, 100),
-        "moves": [_told(run, dates, *fold) for fold in _folded(run, moves)],
+        "moves": [_told(run, *fold) for fold in _folded(run, moves)],
     }
 
 
@@ -107,7 +106,7 @@ def _moves(level: np.ndarray, idle: np.ndarray, least: float) -> Iterator[Move]:
     ):
         # A usual day off does not end a move.
         known = np.flatnonzero((values == values) | closed)
-        for first, stop in spans_of(marks[known]):
+        for first, stop in runs_of(marks[known]):
             steps = known[first:stop]
             yield Move(int(steps[0]), int(steps[-1]) + 1, kind, float(values[steps].mean()))
 
@@ -146,8 +145,8 @@ def _repeats(seed: Move, moves: list[Move], days: np.ndarray, cycle: Cycle) -> l
     return [nearest[turn][1] for turn in sorted(nearest)]
 
 
-def _told(run: Run, dates: list[str], moves: list[Move], cycle: Cycle | None) -> dict[str, Any]:
-    peers, first = run.model.peers, moves[0]
+def _told(run: Run, moves: list[Move], cycle: Cycle | None) -> dict[str, Any]:
+    peers, first, dates = run.model.peers, moves[0], run.phrases.dates
     if first.group is None:
         who, against = "The whole fleet", "usual"
     else:

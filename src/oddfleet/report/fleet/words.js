@@ -46,12 +46,17 @@ function timeText(time) {
   return dateText(Date.parse(time.length > 10 ? `${time.replace(" ", "T")}Z` : time) / 1000);
 }
 
-function periodText(row) {
-  if (row.start == null) return "";
-  if (row.ongoing) return `since ${timeText(row.start)}`;
-  const [start, end] = [timeText(row.start), timeText(row.end)], year = end.match(/ \d{4}$/)?.[0];
+function spanText(row, rough) {
+  const [start, end] = [timeText(row.start), timeText(row.end)], year = end.match(/ \d{4}$/)?.[0], about = (edge) => (rough === edge ? "about " : "");
+  if (row.ongoing) return `since ${about("start")}${start}`;
   if (start === end) return start;
-  return `${fleet.dated && year && start.endsWith(year) ? start.slice(0, -5) : start} to ${end}`;
+  return `${about("start")}${fleet.dated && year && start.endsWith(year) ? start.slice(0, -5) : start} to ${about("end")}${end}`;
+}
+
+function periodText(row, { steps, periods, scattered, rough }) {
+  if (row.start == null) return "";
+  if (periods < 2) return spanText(row, rough);
+  return `${scattered ? counted(steps, `odd ${fleet.unit}`) : counted(periods, "period")}, ${spanText({ ...row, ongoing: false })}`;
 }
 
 /** Each gives the marks, if any, that a row and its case carry. */
