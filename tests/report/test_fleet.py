@@ -52,7 +52,7 @@ def test_the_report_holds_the_head_of_the_ranking_and_its_true_readings():
         assert set(run.model.channels) <= set(charts)
         readings = run.readings_of([row["entity"]]).values[0, 0]
         np.testing.assert_allclose(unpack(charts["revenue"]["observed"]), readings, rtol=1e-6)
-        start, stop = row["detail"]["period"]
+        start, stop = np.ravel(row["detail"]["periods"])[[0, -1]]
         assert [str(time) for time in run.calendar.times[[start, stop - 1]]] == [row["start"], row["end"]]
     assert render_fleet(run, cases=7) == render_fleet(run, cases=7)
 
@@ -89,14 +89,14 @@ def test_the_closest_peer_is_the_one_that_moved_alike_outside_the_period():
     assert sample.closest(own[None], inside[None], np.ones((1, 9), bool))[0][0] == 5
 
 
-def test_shared_closures_and_surges_are_events_and_a_lone_drop_is_none():
+def test_shared_closures_and_surges_are_moves_and_a_lone_drop_is_none():
     time = pl.col("time")
     readings = noisy_fleet(times_of("2024-01-01", 1, 70, "D")).filter(time != pl.date(2024, 1, 10))
     surge = pl.when(time.is_between(pl.date(2024, 2, 1), pl.date(2024, 2, 3))).then(1.6).otherwise(1)
     data = data_of(render_fleet(oddfleet.scan(readings.with_columns(pl.col("load") * surge)).run, cases=1))
-    closure, rise = data["fleet"]["course"]["moves"]
-    assert (closure["when"], closure["what"]) == ("10 Jan 2024", "100% read zero or sent nothing")
-    assert rise["when"] == "1 Feb 2024 to 3 Feb 2024" and re.fullmatch(r"load [56]\d% above usual", rise["what"])
+    rise, closure = data["fleet"]["course"]["moves"]
+    assert (closure["when"], closure["what"]) == (["10 Jan 2024"], "100% read zero or sent nothing")
+    assert rise["when"] == ["1 Feb 2024 to 3 Feb 2024"] and re.fullmatch(r"load [56]\d% above usual", rise["what"])
     assert data["fleet"]["quality"][0]["absent"] == pytest.approx(1 / 70)
 
 

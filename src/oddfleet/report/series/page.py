@@ -30,9 +30,7 @@ def series_report(
     shown = slice(steps[0], steps[-1] + 1)
     x = np.interp(np.arange(shown.start, shown.stop), steps, _on_axis(rows.times)[row_at[steps]])
     spans = np.column_stack([_on_axis(events["start"]), _on_axis(events["end"])])
-    struck = (
-        events["channels"] if "channels" in events else events.select(pl.concat_list("channel"))["channel"]
-    ).to_list()
+    struck = events["channels"].to_list()
     drawn = [names[:PLOTTED_CHANNELS] for names in struck[:LISTED_EVENTS]]
     names = list(dict.fromkeys(name for names in drawn for name in names))
     names += [name for name in rows.names if name not in names][: max(PLOTTED_CHANNELS - len(names), 0)]
