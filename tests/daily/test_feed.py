@@ -8,6 +8,7 @@ import pytest
 from fleet.shops import day
 
 from oddfleet.daily.feed.taking import Feed, take_in
+from oddfleet.daily.horizon import latest
 from oddfleet.data.options import ReadOptions
 from oddfleet.engines.opening import open_fleet
 from oddfleet.engines.survey import Settled
@@ -34,8 +35,8 @@ def days(start, stop=None, rows=ROWS):
     return rows.filter(date.is_between(day(start), day((stop or start + 1) - 1)))
 
 
-def history_of(rows, place):
-    with open_fleet(rows, ReadOptions(), "memory", None, Settled(), None, lambda step: None) as fleet:
+def history_of(rows, place, **options):
+    with open_fleet(rows, ReadOptions(**options), "memory", None, Settled(), None, lambda step: None) as fleet:
         return fleet.stored(place)
 
 
@@ -122,3 +123,19 @@ def test_what_was_accepted_once_goes_on_and_can_be_repaired(history):
 def test_a_part_of_the_fleet_is_said_to_be_so(history):
     assert "only part of the fleet: 15 of 150" in " ".join(map(str, taken(history, days(100).head(15))[1]))
     assert "only part" not in " ".join(map(str, taken(history, days(100))[1]))
+
+
+def test_the_first_day_of_a_month_is_no_drop(tmp_path):
+    history = history_of(days(0, 182), tmp_path, every="1mo")
+    appended = taken(history, days(182))[0]
+    assert latest(appended.history, 99, appended.unfinished).times[-1].item() == datetime.date(2024, 6, 1)
+
+
+def test_a_dial_keeps_its_first_reading_and_cannot_change_its_unit(tmp_path):
+    dials = ROWS.select(till, date, revenue.cum_sum().over(till))
+    history = history_of(days(0, STORED, dials).filter(till != "T000"), tmp_path, cumulative="revenue")
+    with pytest.raises(SuspectFeedError, match="another unit"):
+        taken(history, days(STORED, rows=dials).with_columns(revenue * 1000))
+    history = taken(history, days(STORED, rows=dials))[0].history
+    opening = history.panel(["T000", "T001"], history.contents.calendar).opening[:, 0]
+    assert opening.tolist() == [days(STORED, rows=dials)["revenue"][0], days(0, rows=dials)["revenue"][1]]
