@@ -1,146 +1,126 @@
-"""Files larger than memory, cut into partitions of whole entities and written as shards."""
+"""Files and query results larger than memory, as one table of raw rows."""
 
 import os
-import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from oddfleet.data.files.databases import is_database
+from oddfleet.data.files.grid import Cells
+from oddfleet.data.files.parquet import is_parquet, scan_parquet
+from oddfleet.data.files.pieces import InputFile
 from oddfleet.data.files.sources import Source, file_names
-from oddfleet.data.notes import first_line, naming
-from oddfleet.data.options import ReadOptions
-from oddfleet.data.readings import read_readings
-from oddfleet.engines.survey import COUNT, Settled, Survey, merged_notes, survey
+from oddfleet.data.files.stacking import aligned, notes_of_files
+from oddfleet.data.files.table import Table, inputs_of, is_path, name_of
+from oddfleet.data.options import FileOptions
+from oddfleet.engines.large import COUNT, FILE, Origin, T
 from oddfleet.errors import InputError
-from oddfleet.parallel import map_threads, thread_count
-from oddfleet.store.folder import fresh_name
-from oddfleet.store.history import SHARD_CELLS, History, Written, at_own_step, keeps_rows, shard_size, write_shard
 
 LARGE_CELLS = 60_000_000
-"""Parquet with more cells than this is read in partitions; likewise plain CSV of more than LARGE_BYTES."""
+"""Parquet with more cells than this is read in partitions; likewise other files of more than LARGE_BYTES."""
 LARGE_BYTES = 1_500_000_000
-SIDE_BY_SIDE = 4
-_ROW, _FIRST, _LAST, _PART = "\0row", "\0first", "\0last", "oddfleet_partition"
+STRETCH_ROWS = 1 << 30
+"""polars numbers rows in 32 bits, so no query goes over many more than these."""
+FIRST, LAST = "\0first", "\0last"
+_ROW, _GLIMPSED_CELLS, _BATCH_CELLS = "\0row", 400_000, 16_000_000
+
+
+def may_be_large(data: Any, options: FileOptions) -> bool:
+    """A query's size shows only once it is read."""
+    items = inputs_of(data)
+    if not all(map(is_path, items)) or any(map(is_database, items)):
+        return all(map(is_path, items))
+    cells = size = 0
+    for name in filter(os.path.isfile, (name for item in items for name in file_names(os.fspath(item)))):
+        with suppress(OSError, InputError):  # The reader will tell.
+            if is_parquet(source := Source(name, Path(name))):
+                rows, height = scan_parquet(source, options)
+                cells += height * len(rows.collect_schema())
+            else:
+                size += source.size
+    return cells > LARGE_CELLS or size > LARGE_BYTES
+
+
+def origin_of(data: Any, files: Sequence[tuple[str, str, Sequence[Cells], int]]) -> Origin:
+    """From each file's name and stem, what was found in reading its pieces, and its number of rows."""
+    name, found = name_of(data, [file[0] for file in files]), [own for file in files if file[3] for own in file[2]]
+    if not found:
+        raise InputError(f"{name}: it is empty, with no rows of data; export it again")
+    notes = notes_of_files([(name, [note for own in cells for note in own.notes], rows) for name, _, cells, rows in files])
+    like = Table(
+        pl.DataFrame(),
+        tuple(notes),
+        name,
+        separator=found[0].separator,
+        written=any(own.written for own in found),
+        encoding=next((own.encoding for own in found if own.encoding), None),
+    )
+    return Origin(like, tuple(stem for _, stem, _, rows in files if rows))
 
 
 class LargeFiles:
-    """Parquet files, or regular UTF-8 CSV files, that share their columns."""
-
-    def __init__(self, paths: Sequence[str], rows: pl.LazyFrame, parquet: bool) -> None:
-        self.name = paths[0] if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1:,} more"
-        self.paths, self.rows, self.parquet = paths, rows, parquet
+    def __init__(self, data: Any, files: Sequence[InputFile]) -> None:
+        sizes = [sum(piece.height for piece in file.pieces) for file in files]
+        about = [(one.name, one.stem, [p.about for p in one.pieces], rows) for one, rows in zip(files, sizes, strict=True)]
+        origin, filled = origin_of(data, about), [file for file, rows in zip(files, sizes, strict=True) if rows]
+        pieces = [(at, piece) for at, file in enumerate(filled) for piece in file.pieces if piece.height]
+        frames, missing = aligned([filled[at].name for at, _ in pieces], [piece.rows for _, piece in pieces])
+        self.origin = replace(origin, like=replace(origin.like, notes=(*origin.like.notes, *missing)))
+        self._frames = [
+            rows.with_columns(pl.lit(at, pl.UInt32).alias(FILE)) if len(filled) > 1 else rows
+            for rows, (at, _) in zip(frames, pieces, strict=True)
+        ]
+        self._starts = np.cumsum([0, *(piece.height for _, piece in pieces)])
+        self.height, self.width = int(self._starts[-1]), len(frames[0].collect_schema())
         self.spans: dict[tuple[str, ...], pl.DataFrame] = {}
+        """What `counts` has given, with each value's FIRST and LAST row."""
 
-    @classmethod
-    def of(cls, data: Any, options: ReadOptions, only_large: bool) -> "LargeFiles | None":
-        """None for any other input, which the ordinary reader then takes or refuses."""
-        given = data if isinstance(data, list | tuple) else [data]
-        if not given or not all(isinstance(item, str | os.PathLike) for item in given):
-            return None
-        paths = [os.path.abspath(name) for item in given for name in file_names(os.fspath(item))]
-        with suppress(OSError, pl.exceptions.PolarsError, UnicodeError):
-            if not all(map(os.path.isfile, paths)):
-                return None
-            if all(Source(path, Path(path)).read(4) == b"PAR1" for path in paths):
-                hive = any(os.path.isdir(item) for item in given) and all("=" in os.path.dirname(p) for p in paths)
-                rows = pl.scan_parquet(paths, glob=False, hive_partitioning=hive)
-                cells = rows.select(pl.len()).collect().item() * len(rows.collect_schema())
-                return cls(paths, rows, True) if cells > LARGE_CELLS or not only_large else None
-            if sum(map(os.path.getsize, paths)) > LARGE_BYTES or not only_large:
-                return cls._of_text(paths, options)
-        return None
+    def slice(self, first: int, count: int) -> pl.LazyFrame:
+        starts, stop = self._starts.tolist(), min(first + count, self.height)
+        within = range(np.searchsorted(starts, first, "right") - 1, np.searchsorted(starts, stop))
+        return pl.concat(
+            self._frames[at].slice(start := max(0, first - starts[at]), stop - starts[at] - start) for at in within
+        )
 
-    @classmethod
-    def _of_text(cls, paths: Sequence[str], options: ReadOptions) -> "LargeFiles | None":
-        starts = {Source(path, Path(path)).read(1 << 16).partition(b"\n")[0].decode("utf-8-sig") for path in paths}
-        if len(starts) > 1 or options.encoding or options.header is not None or "\0" in (header := starts.pop()):
-            return None
-        separator = options.separator or max(",;\t|", key=header.count)
-        rows = pl.scan_csv(list(paths), separator=separator, infer_schema=False, glob=False)
-        return cls(paths, rows, False) if len(rows.head(1000).collect().columns) > 2 else None
+    def stretches(self) -> Iterator[tuple[int, pl.LazyFrame]]:
+        """All rows, in as few runs as polars can take, and where each starts."""
+        for _, run in groupby(range(len(self._frames)), lambda at: self._starts[at] // STRETCH_ROWS):
+            places = list(run)
+            yield int(self._starts[places[0]]), pl.concat(self._frames[at] for at in places)
 
     def glimpse(self) -> pl.DataFrame:
-        if not self.parquet:
-            return self.rows.head(50_000).collect()
-        height, piece = self.rows.select(pl.len()).collect().item(), max(10, 40_000 // len(self.rows.collect_schema()))
-        starts = range(0, height, max(piece, height // 8))
-        return pl.concat(self.rows.slice(start, piece).collect() for start in starts) if height else self.rows.collect()
+        size = max(10, _GLIMPSED_CELLS // 8 // self.width)
+        return pl.concat(self.slice(at, size) for at in range(0, self.height, max(size, self.height // 8))).collect()
 
-    def counts(self, columns: Sequence[str]) -> pl.DataFrame:
-        row = pl.col(_ROW)
-        found = self.rows.with_row_index(_ROW).group_by(columns)
-        counts = found.agg(pl.len().cast(pl.Int64).alias(COUNT), row.min().alias(_FIRST), row.max().alias(_LAST))
-        self.spans[tuple(columns)] = spans = counts.collect(engine="streaming").sort(_FIRST)
-        return spans.drop(_FIRST, _LAST)
+    def counts(self, columns: Sequence[str], filled: Sequence[str] = ()) -> pl.DataFrame:
+        row, kept = pl.col(_ROW), pl.any_horizontal([pl.col(name).is_not_null() for name in filled] or [True])
+        parts = [
+            rows.with_row_index(_ROW)
+            .filter(kept)
+            .group_by(columns)
+            .agg(pl.len().alias(COUNT), row.min().alias(FIRST), row.max().alias(LAST))
+            .with_columns(pl.col(COUNT).cast(pl.Int64), pl.col(FIRST, LAST).cast(pl.Int64) + start)
+            .collect(engine="streaming")
+            for start, rows in self.stretches()
+        ]
+        spans = pl.concat(parts).group_by(columns).agg(pl.sum(COUNT), pl.min(FIRST), pl.max(LAST)).sort(FIRST)
+        self.spans[tuple(columns)] = spans
+        return spans.drop(FIRST, LAST)
 
     def rows_of(self, ids: pl.DataFrame) -> pl.DataFrame:
         within = [pl.col(column.name).is_in(column.unique().implode()) for column in ids]
-        rows = self.rows.filter(*within).collect(engine="streaming")
+        rows = pl.concat(rows.filter(*within).collect(engine="streaming") for _, rows in self.stretches())
         return rows.join(ids, on=ids.columns, how="semi", maintain_order="left")
 
+    def map(self, function: Callable[[pl.DataFrame], T]) -> Iterator[T]:
+        size = max(1, _BATCH_CELLS // self.width)
+        return (function(self.slice(first, size).collect()) for first in range(0, self.height, size))
 
-def to_history(
-    files: LargeFiles, options: ReadOptions, settled: Settled, place: Path, progress: Callable[[str], None]
-) -> tuple[History, tuple[str, ...]]:
-    """Write the files' readings as shards in `place`. Also return what was noted in reading them."""
-    with _reading(files.name):
-        found = survey(files, options, settled)
-        reader, spill = found.reader, place / fresh_name("partitions")
-        partitions = _partitions(files, found, spill)
-
-        def convert(rows: pl.LazyFrame) -> tuple[Written, Any]:
-            with naming(files.name):
-                panel = reader.panel(frame := rows.collect())
-                own = at_own_step(reader.layout)
-                kept = read_readings(frame, layout=own).frame if keeps_rows(reader.layout) else None
-            return write_shard(panel, place, kept), panel.take(np.arange(0))
-
-        done: list[tuple[Written, Any]] = []
-        for start in range(0, len(partitions), batch := min(thread_count(), SIDE_BY_SIDE)):
-            progress(f"Reading partition {start + 1:,} of {len(partitions):,}")
-            done += map_threads(convert, partitions[start : start + batch])
-    shutil.rmtree(spill, ignore_errors=True)
-    history = History.of(place, done[0][1], reader.layout, reader.known, [written for written, _ in done])
-    return history, (*found.notes, *merged_notes([panel.notes for _, panel in done]))
-
-
-def _partitions(files: LargeFiles, found: Survey, spill: Path) -> list[pl.LazyFrame]:
-    """Slices of the files if each entity's rows lie together, as they usually do; else the rows are dealt out."""
-    layout = found.reader.layout
-    spans, keys = files.spans[layout.shape.id], found.entities.str.to_lowercase()
-    size = shard_size(len(layout.channels), len(found.reader.calendar))
-    # An entity weighs its share of a panel or of the raw rows, whichever is more.
-    room = 2 * SHARD_CELLS / len(files.rows.collect_schema())
-    rows = spans[COUNT].to_numpy()
-    weight = np.where(keys.is_null().to_numpy(), 0, np.maximum(1 / size, rows / room))
-    part = pl.Series(_PART, np.unique((np.cumsum(weight) - weight).astype(int), return_inverse=True)[1])
-    together = (spans[_LAST] - spans[_FIRST] + 1 == spans[COUNT]).all()
-    if files.parquet and together and keys.is_unique().all() and not keys.has_nulls():
-        bounds = spans.group_by(part, maintain_order=True).agg(pl.min(_FIRST), pl.sum(COUNT)).drop(_PART)
-        return [files.rows.slice(first, count) for first, count in bounds.iter_rows()]
-    # As columns: a literal series under `over` is copied for each group, which is quadratic in entities.
-    dealt = (
-        pl.when(pl.col("key").is_null()).then(part.filter(keys.is_not_null())[0]).otherwise(pl.min(_PART).over("key"))
-    )
-    places = spans.select(layout.shape.id).hstack(pl.DataFrame([part, keys.alias("key")]).select(dealt.alias(_PART)))
-    joined = files.rows.join(places.lazy(), on=layout.shape.id, nulls_equal=True, maintain_order="left")
-    joined.sink_parquet(
-        pl.PartitionBy(spill, key=_PART, include_key=False), compression="lz4", statistics=False, mkdir=True
-    )
-    folders = sorted(spill.iterdir(), key=lambda folder: int(folder.name.partition("=")[2]))
-    return [pl.scan_parquet(sorted(folder.iterdir()), glob=False, hive_partitioning=False) for folder in folders]
-
-
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except pl.exceptions.PolarsError as error:
-        if "os error" in str(error):
-            raise OSError(first_line(error)) from error
-        cure = "give files of one kind, or use --engine memory, which mends more"
-        raise InputError(f"{name}: cannot be read in partitions ({first_line(error)}); {cure}") from error
+    def whole(self) -> Table:
+        return replace(self.origin.table(self.slice(0, self.height).collect()), notes=self.origin.like.notes)

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 import polars as pl
 
+from oddfleet.data.notes import Note
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.fleet.baseline.peers import Course
@@ -45,7 +46,11 @@ class Fleet(Protocol):
     calendar: Calendar
     channels: tuple[str, ...]
     entities: np.ndarray
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
+    ids: Mapping[str, bool]
+    """The input's own id columns, and whether a dataframe of it may hold them as numbers."""
+    encoding: str | None
+    """Of the text files that were not Unicode, which its labels are likely to share."""
 
     def __call__(self, entities: Sequence[str]) -> Panel: ...
 

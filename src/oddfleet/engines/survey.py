@@ -1,34 +1,34 @@
 """A table too large to hold, settled from its distinct ids, its distinct times and a few whole entities."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from oddfleet.data.cells.words import same_name
-from oddfleet.data.files.table import Table, read_cells
-from oddfleet.data.known.exempt import read_events
-from oddfleet.data.known.sites import Known, read_sites
-from oddfleet.data.layout.ids import row_ids
-from oddfleet.data.layout.settled import Layout
+from oddfleet.data.cells.words import folded, same_name
+from oddfleet.data.files.frames import flat
+from oddfleet.data.files.table import Table
+from oddfleet.data.known.sites import Known, read_known
+from oddfleet.data.layout.ids import loose_ids, row_ids
+from oddfleet.data.layout.rows import to_rows
+from oddfleet.data.layout.settled import FILE_NAME, Layout, Shape
 from oddfleet.data.layout.shape import find_shape
 from oddfleet.data.layout.timecolumns import times_of
-from oddfleet.data.notes import listed, naming
+from oddfleet.data.notes import Note, listed, naming
 from oddfleet.data.options import ReadOptions
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
-from oddfleet.data.panel.span import find_calendar
+from oddfleet.data.panel.span import whole_calendar
+from oddfleet.data.panel.totals import find_totals
 from oddfleet.data.readings import partition_panel, read_readings, to_panel
+from oddfleet.engines.large import COUNT, FILE, LargeTable, Origin
 from oddfleet.errors import InputError
 from oddfleet.hashing import id_keys, stable_sample
 from oddfleet.store.history import filled_in
 
-COUNT = "\0rows"
-_SURVEYED_ROWS, _FEWEST_SURVEYED = 200_000, 40
+SURVEYED_ROWS, FEWEST_SURVEYED = 200_000, 40
 
 
 @dataclass(frozen=True)
@@ -39,29 +39,17 @@ class Settled:
     known: Known = field(default_factory=Known)
 
 
-class LargeTable(Protocol):
-    name: str
-
-    def glimpse(self) -> pl.DataFrame:
-        """Some thousands of rows, from all over the table."""
-
-    def counts(self, columns: Sequence[str]) -> pl.DataFrame:
-        """The distinct values of these columns, and the number of rows with each in COUNT."""
-
-    def rows_of(self, ids: pl.DataFrame) -> pl.DataFrame:
-        """The rows whose id columns have these values."""
-
-
 @dataclass(frozen=True)
 class Reader:
     """Turns the raw rows of some whole entities into their panel, with no further guess."""
 
+    origin: Origin
     layout: Layout
     calendar: Calendar
     known: Known
 
     def panel(self, rows: pl.DataFrame) -> Panel:
-        return partition_panel(read_cells(rows).frame, self.layout, self.calendar, self.known)
+        return partition_panel(self.origin.table(rows), self.layout, self.calendar, self.known)
 
 
 @dataclass(frozen=True)
@@ -70,88 +58,92 @@ class Survey:
     ids: pl.DataFrame
     """The distinct values of the id columns, as they are written, and COUNT."""
     entities: pl.Series
-    """The entity of each row of `ids`."""
-    notes: tuple[str, ...]
+    """The entity of each row of `ids`; null if it has no id, or only totals others."""
+    id_columns: dict[str, bool]
+    notes: tuple[Note, ...]
 
     def spellings(self, entities: Iterable[str]) -> pl.DataFrame:
         return _spellings(self.ids, self.entities, pl.Series(list(entities), dtype=pl.String))
 
 
 def survey(table: LargeTable, options: ReadOptions, settled: Settled) -> Survey:
-    layout = settled.layout
-    with naming(table.name):
-        glimpse = read_cells(table.glimpse()).frame
-        shape = layout.shape if layout else find_shape(Table(glimpse, (), table.name), options)[0]
-        if shape.form == "columns" or not shape.id or not set(shape.id) <= set(glimpse.columns):
-            raise InputError(
-                f"large input needs its ids in a column, among {listed(glimpse.columns)}; name it with --id, or use "
-                "--engine memory, which mends more"
-            )
-        ids = table.counts(shape.id)
-        entities = row_ids(ids, shape.id).cast(pl.String)
-        if 2 * ids[COUNT].filter(entities.is_null()).sum() > ids[COUNT].sum():
-            raise InputError(f"most rows have no id in {listed(shape.id)}; large input needs one in every row")
+    origin, glimpse = table.origin, table.origin.table(table.glimpse())
+    with naming(glimpse.name):
+        shape = settled.layout.shape if settled.layout else find_shape(glimpse, options)[0]
+        ids, entities = _ids(table, shape := _as_written(shape, glimpse), glimpse)
     everyone = entities.drop_nulls().unique().sort()
-    size = max(_FEWEST_SURVEYED, len(everyone) * _SURVEYED_ROWS // int(ids[COUNT].sum()))
+    size = max(FEWEST_SURVEYED, len(everyone) * SURVEYED_ROWS // int(ids[COUNT].sum()))
     some = table.rows_of(_spellings(ids, entities, everyone.gather(stable_sample(id_keys(everyone), size))))
-    try:
-        readings = read_readings(
-            some, replace(options, id=list(shape.id), sites=None, exempt=None, group=_own(options, some)), layout
-        )
-    except InputError as error:
-        raise InputError(f"{table.name}: {str(error).removeprefix('the table: ')}") from error
-    layout, notes = replace(readings.layout, group=options.group or readings.layout.group), [readings.notes[0]]
-    notes += [
-        note for note in readings.notes[1:] if "count" not in getattr(note, "facts", ())
-    ]  # Counts are the sample's.
-    known = filled_in(read_known(options, everyone, layout, notes), settled.known)
-    with naming(table.name):
-        calendar = _calendar(table, layout) or to_panel(readings).calendar
-    return Survey(Reader(layout, calendar, known), ids, entities, tuple(notes))
+    grouped = options.sites is None or any(same_name(name, options.group or "") for name in some.columns)
+    own = replace(options, id=list(shape.id), sites=None, exempt=None, group=options.group if grouped else None)
+    readings = read_readings(origin.table(some), own, settled.layout)
+    shape = _as_written(readings.layout.shape, glimpse)
+    with naming(glimpse.name):
+        totals = find_totals(everyone, shape, lambda tally: table.map(partial(_on_keyed_rows, origin, shape, tally)))
+        layout = replace(readings.layout, group=options.group or readings.layout.group)
+        layout = replace(layout, totals=tuple(sorted({*totals, *layout.totals})))
+        calendar = _calendar(table, layout, shape, glimpse) or to_panel(readings).calendar
+    everyone, entities = everyone.filter(~everyone.is_in(layout.totals)), entities.replace(layout.totals, None)
+    known, noted = read_known(options, everyone, layout, readings.attributes.columns[1:])
+    found = [note for note in readings.notes if "count" not in note.facts]  # The partitions will count.
+    notes = (*found[:1], *origin.like.notes, *found[1:], *noted)
+    reader = Reader(origin, layout, calendar, filled_in(known, settled.known))
+    return Survey(reader, ids, entities, id_columns(glimpse, shape), notes)
 
 
-def read_known(options: ReadOptions, everyone: pl.Series, layout: Layout, notes: list[str]) -> Known:
-    """The sites and events, matched with a whole fleet's ids where only some of its readings are at hand."""
-    sites = events = None
-    if options.sites is not None:
-        sites, own = read_sites(options.sites, everyone, layout, options.for_side_files())
-        if (group := layout.group) and group not in sites.columns:
-            sites = sites.rename({name: group for name in sites.columns if same_name(name, group)})
-        notes += own
-    if options.exempt is not None:
-        events, own = read_events(options.exempt, everyone, layout, options.for_side_files())
-        notes += own
-    return Known(sites, events)
+def id_columns(table: Table, shape: Shape) -> dict[str, bool]:
+    """The input's own id columns, and whether a dataframe of it may hold them as numbers."""
+    own = [table.frame[name] for name in shape.id if name in table.frame]
+    return {ids.name: ids.dtype.is_numeric() or table.written for ids in own} if len(own) == len(shape.id) else {}
 
 
-def merged_notes(parts: Sequence[Sequence[str]]) -> tuple[str, ...]:
-    """One note of each kind from the partitions. Its counts are one partition's, so it says how many had it."""
-    kinds = [{re.sub(r"[\d,]+ \w+|such as.*", "", str(note)): str(note) for note in notes} for notes in parts]
-    counts, first = (
-        Counter(kind for own in kinds for kind in own),
-        {k: n for own in kinds[::-1] for k, n in own.items()},
+def _as_written(shape: Shape, table: Table) -> Shape:
+    """The shape, with its ids and times spelled as this table has them."""
+    spelled = {folded(name): name for name in table.frame.columns}
+    ids, time = (
+        tuple(name if name in table.frame else spelled.get(folded(name), name) for name in names)
+        for names in (shape.id, shape.time)
     )
-    if len(parts) == 1:
-        return tuple(first.values())
-    return tuple(f"In {count:,} of {len(parts):,} partitions, such as: {first[kind]}" for kind, count in counts.items())
+    return replace(shape, id=ids, time=time)
 
 
-def _own(options: ReadOptions, rows: pl.DataFrame) -> str | None:
-    """The --group, unless it is left to the sites."""
-    in_rows = str(options.group).strip().casefold() in (name.strip().casefold() for name in rows.columns)
-    return options.group if in_rows or options.sites is None else None
+def _ids(table: LargeTable, shape: Shape, glimpse: Table) -> tuple[pl.DataFrame, pl.Series]:
+    columns = [FILE if name == FILE_NAME and name not in glimpse.frame and glimpse.parts else name for name in shape.id]
+    if shape.form == "columns" or not columns or not set(columns) <= {FILE, *glimpse.frame.columns}:
+        raise InputError(
+            f"large input needs its ids in a column, among {listed(glimpse.frame.columns)}; name it with --id, or use "
+            "--engine memory"
+        )
+    named = ids = table.counts(columns)
+    if FILE in columns:
+        named = ids.with_columns(pl.Series(FILE_NAME, table.origin.stems).gather(ids[FILE]))
+    entities = row_ids(flat(named).frame, shape.id).cast(pl.String)
+    _check_filled(ids, entities, shape.id)
+    return ids, entities
+
+
+def _check_filled(counts: pl.DataFrame, keys: pl.Series, columns: Sequence[str]) -> None:
+    """An id or a date that is written once for its block is lost when the rows are dealt out."""
+    if 2 * counts[COUNT].filter(keys.is_null()).sum() >= counts[COUNT].sum():
+        raise InputError(f"most rows have nothing in {listed(columns)}; fill every row, or use --engine memory")
+
+
+def _on_keyed_rows(
+    origin: Origin, shape: Shape, function: Callable[[pl.DataFrame], pl.DataFrame], rows: pl.DataFrame
+) -> pl.DataFrame:
+    return function(to_rows(origin.table(rows), shape).frame)
 
 
 def _spellings(ids: pl.DataFrame, entities: pl.Series, wanted: pl.Series) -> pl.DataFrame:
-    return ids.filter(entities.str.to_lowercase().is_in(wanted.str.to_lowercase().implode())).drop(COUNT)
+    return ids.filter(loose_ids(entities).is_in(loose_ids(wanted).implode())).drop(COUNT)
 
 
-def _calendar(table: LargeTable, layout: Layout) -> Calendar | None:
-    """From all the times, where each is a step. Else the sample decides, since it shows which ends are partial."""
-    shape = layout.shape
-    if shape.form != "long" or layout.step != layout.reading_step:
+def _calendar(table: LargeTable, layout: Layout, shape: Shape, glimpse: Table) -> Calendar | None:
+    """From all the times, where a column holds them. Else the sample decides."""
+    if shape.form != "long" or shape.since or not set(shape.time) <= set(glimpse.frame.columns):
         return None
-    counts = table.counts(shape.time)
-    times = times_of(read_cells(counts.drop(COUNT)).frame, shape.time, shape.options).values.alias("time")
+    counts = table.counts(shape.time, layout.sources if set(layout.sources) <= set(glimpse.frame.columns) else ())
+    times = times_of(flat(counts).frame, shape.time, shape.options).values.alias("time")
+    _check_filled(counts, times, shape.time)
     counts = pl.DataFrame([times, counts[COUNT]]).drop_nulls().group_by("time").sum().sort("time")
-    return find_calendar(counts["time"], counts[COUNT].to_numpy().astype(np.int64), layout)
+    return whole_calendar(counts["time"], counts[COUNT].to_numpy().astype(np.int64), layout)

@@ -38,7 +38,7 @@ _YEAR_1000 = -354_285
 
 def read_delimited(content: bytes, options: FileOptions) -> Cells:
     """Read UTF-8 text."""
-    content = _with_newlines(content)
+    content = with_newlines(content)
     separator = options.separator or find_separator(head_of(content))
     grid = split(content, separator)
     return _below_header(grid, _lines_of(grid, content, 1), Dialect(separator, find_header(grid, options)))
@@ -50,7 +50,7 @@ def read_blocks(
     """Read a file from chunks of whole lines. With a `dialect` they begin below its header; `ends` if they end it."""
     rest, line = b"", 1
     for (text, encoding), following in pairwise(chain(decoded(chunks, options.encoding), [None])):  # type: ignore[misc]
-        rest, starts = _with_newlines(rest + text), dialect is None
+        rest, starts = with_newlines(rest + text), dialect is None
         dialect = dialect or find_dialect(head_of(rest), options)
         end = whole_records(rest, dialect.separator) if following else len(rest)
         end = end if len(rest) - end <= limits.CELL_BYTES else len(rest)  # A quote that is never closed.
@@ -64,7 +64,7 @@ def read_blocks(
             line += block.count(b"\n")
 
 
-def _with_newlines(content: bytes) -> bytes:
+def with_newlines(content: bytes) -> bytes:
     return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
 
 

@@ -40,13 +40,13 @@ def read_frame(data: Any) -> Cells:
 
 
 def to_pandas(ranking: pl.DataFrame, ids: Mapping[str, bool]) -> Any:
-    """The ranking, with the input's id columns to merge on. `ids` says of each whether it held whole numbers."""
+    """The ranking, with the input's id columns to merge on. `ids` says of each whether it may hold numbers."""
     import pandas
 
     parts = ranking["entity"].str.splitn(" / ", max(1, len(ids))).struct.unnest()
     own = [
-        part.cast(pl.Int64, strict=False).alias(name) if whole else part.alias(name)
-        for part, (name, whole) in zip(parts, ids.items(), strict=False)
+        (_as_numbers(part) if numeric else part).alias(name)
+        for part, (name, numeric) in zip(parts, ids.items(), strict=False)
     ]
     ranking = ranking.with_columns(own).with_columns(*([own[0].alias("entity")] if len(own) == 1 else []))
 
@@ -56,6 +56,11 @@ def to_pandas(ranking: pl.DataFrame, ids: Mapping[str, bool]) -> Any:
         return column.to_numpy()
 
     return pandas.DataFrame({column.name: cells(column) for column in ranking})
+
+
+def _as_numbers(ids: pl.Series) -> pl.Series:
+    numbers = ids.cast(pl.Int64, strict=False)
+    return numbers if numbers.cast(pl.String).equals(ids) else ids
 
 
 def _from_pandas(data: Any) -> pl.DataFrame:

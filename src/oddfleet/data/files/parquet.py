@@ -18,7 +18,7 @@ from oddfleet.data.notes import first_line, quoted
 from oddfleet.data.options import FileOptions
 from oddfleet.errors import InputError
 
-MAGIC = b"PAR1"
+_MAGIC = b"PAR1"
 _ARROW, _HIDDEN = b"ARROW:schema", b"ARROW:hidden"
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
@@ -46,6 +46,10 @@ class TimeColumn:
         return instants if options.timezone else instants.dt.replace_time_zone(None) + ahead
 
 
+def is_parquet(source: Source) -> bool:
+    return source.read(4) == _MAGIC
+
+
 def read_parquet(source: Source, options: FileOptions) -> Cells:
     rows, height = scan_parquet(source, options)
     with _reading():
@@ -68,7 +72,7 @@ def time_columns(source: Source) -> dict[str, TimeColumn]:
     with source.open() as file:
         file.seek(max(0, source.size - 8))
         file.seek(max(0, source.size - 8 - int.from_bytes(file.read(4), "little")))
-        footer = MAGIC + file.read()
+        footer = _MAGIC + file.read()
     arrow = base64.b64decode(pl.read_parquet_metadata(footer).get(_ARROW.decode(), ""))
     # polars cannot name a zone that is no whole number of hours. Without Arrow's schema, it sees the instants.
     offset = re.search(rb"\x06\0\0\0([-+]\d\d:(?!00)\d\d)\0", arrow)

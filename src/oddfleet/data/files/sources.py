@@ -78,10 +78,10 @@ def find_sources(given: str | os.PathLike[str]) -> Iterator[Source]:
             except (OSError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
                 cause = getattr(error, "strerror", None) or first_line(error)
                 raise InputError(f"cannot be read ({cause}); check the file, or export it again") from error
-        yield from (replace(source, within=_given_part(given)) for source in unpacked)
+        yield from (replace(source, within=given_part(given)) for source in unpacked)
 
 
-def _given_part(given: str | os.PathLike[str]) -> str:
+def given_part(given: str | os.PathLike[str]) -> str:
     """The start of its files' names that a path or a pattern spells out."""
     path = os.path.expanduser(given)
     return (

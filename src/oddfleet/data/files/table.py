@@ -148,7 +148,7 @@ def joined(given: Any, batches: Iterable[Cells]) -> Part:
 def is_delimited(source: Source) -> bool:
     start = source.read(64).removeprefix(b"\xef\xbb\xbf")
     other = any(kind.match(start) for kind in (_JSON, _WORKBOOK, _NO_TABLE, nem12.START))
-    return not (other or start.startswith(parquet.MAGIC) or source.name.lower().endswith(_JSON_ENDINGS))
+    return not (other or parquet.is_parquet(source) or source.name.lower().endswith(_JSON_ENDINGS))
 
 
 def read_source(source: Source, options: FileOptions) -> Iterator[Part]:
@@ -181,7 +181,7 @@ def _read_parts(data: Any, options: FileOptions) -> Iterator[Part]:
 def _read_sheets(source: Source, options: FileOptions) -> dict[str, Cells]:
     """The content decides the format: exports often carry the wrong ending."""
     start = source.read(64)
-    if start.startswith(parquet.MAGIC):
+    if parquet.is_parquet(source):
         return {"": parquet.read_parquet(source, options)}
     if _WORKBOOK.match(start):
         return {sheet: split_again(cells, options) for sheet, cells in read_workbook(source, options).items()}
