@@ -93,7 +93,7 @@ def test_newcomers_open_new_shards(tmp_path):
 def test_files_that_cannot_be_partitioned_are_refused(model, tmp_path):
     ROWS.write_parquet(tmp_path / "a.parquet")
     ROWS.rename({"revenue": "litres"}).write_parquet(tmp_path / "b.parquet")
-    with pytest.raises(InputError, match="share their columns"):
+    with pytest.raises(InputError, match="files of one kind"):
         model.score([tmp_path / "a.parquet", tmp_path / "b.parquet"], engine="disk", out=tmp_path / "out")
     with pytest.raises(InputError, match="--engine disk reads"):
         model.score(ROWS, engine="disk")

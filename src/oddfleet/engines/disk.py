@@ -1,10 +1,11 @@
 """A fleet in shards on disk, of which a few are in memory at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
+from oddfleet.data.notes import Note
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.engines.fleet import Part
@@ -15,11 +16,13 @@ from oddfleet.store.runs import StoredReadings
 class StoredFleet(StoredReadings):
     """A history over a stretch of its calendar. Entities whose readings ended before that are no part of it."""
 
-    def __init__(self, history: History, calendar: Calendar, notes: tuple[str, ...], scratch: object = None) -> None:
+    def __init__(self, history: History, calendar: Calendar, notes: tuple[Note, ...], scratch: object = None) -> None:
         super().__init__(history, calendar, scratch)
         start = int(history.contents.calendar.times.searchsorted(calendar.times[0]))
         self._index = history.index.filter(pl.col("last") >= start) if start else history.index
         self.channels, self.entities, self.notes = history.contents.channels, self._index["entity"].to_numpy(), notes
+        self.ids: Mapping[str, bool] = {}
+        self.encoding: str | None = None
         self._sample: Panel | None = None
 
     def __call__(self, entities: Sequence[str]) -> Panel:

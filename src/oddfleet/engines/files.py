@@ -52,7 +52,9 @@ def origin_of(data: Any, files: Sequence[tuple[str, str, Sequence[Cells], int]])
     name, found = name_of(data, [file[0] for file in files]), [own for file in files if file[3] for own in file[2]]
     if not found:
         raise InputError(f"{name}: it is empty, with no rows of data; export it again")
-    notes = notes_of_files([(name, [note for own in cells for note in own.notes], rows) for name, _, cells, rows in files])
+    notes = notes_of_files(
+        [(name, [note for own in cells for note in own.notes], rows) for name, _, cells, rows in files]
+    )
     like = Table(
         pl.DataFrame(),
         tuple(notes),
@@ -67,7 +69,9 @@ def origin_of(data: Any, files: Sequence[tuple[str, str, Sequence[Cells], int]])
 class LargeFiles:
     def __init__(self, data: Any, files: Sequence[InputFile]) -> None:
         sizes = [sum(piece.height for piece in file.pieces) for file in files]
-        about = [(one.name, one.stem, [p.about for p in one.pieces], rows) for one, rows in zip(files, sizes, strict=True)]
+        about = [
+            (one.name, one.stem, [p.about for p in one.pieces], rows) for one, rows in zip(files, sizes, strict=True)
+        ]
         origin, filled = origin_of(data, about), [file for file, rows in zip(files, sizes, strict=True) if rows]
         pieces = [(at, piece) for at, file in enumerate(filled) for piece in file.pieces if piece.height]
         frames, missing = aligned([filled[at].name for at, _ in pieces], [piece.rows for _, piece in pieces])

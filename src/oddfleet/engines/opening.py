@@ -68,7 +68,10 @@ def detached(run: Run) -> Run:
 
 def _held(table: Table, options: ReadOptions, settled: Settled) -> HeldFleet:
     readings = read_readings(table, options, settled.layout)
-    readings, ids = replace(readings, known=filled_in(readings.known, settled.known)), id_columns(table, readings.layout.shape)
+    readings, ids = (
+        replace(readings, known=filled_in(readings.known, settled.known)),
+        id_columns(table, readings.layout.shape),
+    )
     del table  # Before the panel takes its room.
     return HeldFleet(to_panel(readings), readings, ids)
 
@@ -91,7 +94,7 @@ def _in_pieces(
         finally:
             shutil.rmtree(spill.folder, ignore_errors=True)
     fleet = StoredFleet(history, history.contents.calendar, notes, scratch)
-    fleet.ids, fleet.encoding = found.id_columns, found.reader.layout.encoding or options.encoding
+    fleet.ids, fleet.encoding = found.id_columns, found.reader.layout.encoding
     return fleet
 
 

@@ -9,12 +9,11 @@ import polars as pl
 from oddfleet.data.layout.ids import loose_ids
 from oddfleet.data.notes import Note, merged
 from oddfleet.data.panel.array import Panel
-from oddfleet.data.readings import read_readings
 from oddfleet.engines.files import FIRST, LAST, LargeFiles
 from oddfleet.engines.large import COUNT
 from oddfleet.engines.survey import Survey
 from oddfleet.parallel import map_threads, thread_count
-from oddfleet.store.history import SHARD_CELLS, History, Written, at_own_step, keeps_rows, shard_size, write_shard
+from oddfleet.store.history import SHARD_CELLS, History, Written, kept_rows, shard_size, write_shard
 
 SIDE_BY_SIDE = 4
 _PART = "oddfleet_partition"
@@ -27,10 +26,8 @@ def to_history(
     reader, partitions = found.reader, _partitions(files, found, spill)
 
     def convert(rows: pl.LazyFrame) -> tuple[Written, Panel]:
-        panel = reader.panel(frame := rows.collect())
-        own = at_own_step(reader.layout)
-        kept = read_readings(reader.origin.table(frame), layout=own).frame if keeps_rows(reader.layout) else None
-        return write_shard(panel, place, kept), panel.take(np.arange(0))
+        panel, readings = reader.read(rows.collect())
+        return write_shard(panel, place, kept_rows(readings, reader.calendar)), panel.take(np.arange(0))
 
     done: list[tuple[Written, Panel]] = []
     for start in range(0, len(partitions), batch := min(thread_count(), SIDE_BY_SIDE)):

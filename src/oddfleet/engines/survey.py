@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from oddfleet.data.cells.times import to_ticks
 from oddfleet.data.cells.words import folded, same_name
 from oddfleet.data.files.frames import flat
 from oddfleet.data.files.table import Table
@@ -20,15 +21,19 @@ from oddfleet.data.notes import Note, listed, naming
 from oddfleet.data.options import ReadOptions
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
-from oddfleet.data.panel.span import whole_calendar
+from oddfleet.data.panel.repeats import main_total
+from oddfleet.data.panel.span import partial_ends, whole_calendar
 from oddfleet.data.panel.totals import find_totals
-from oddfleet.data.readings import partition_panel, read_readings, to_panel
+from oddfleet.data.readings import Readings, partition_readings, read_readings, to_panel
 from oddfleet.engines.large import COUNT, FILE, LargeTable, Origin
 from oddfleet.errors import InputError
 from oddfleet.hashing import id_keys, stable_sample
 from oddfleet.store.history import filled_in
 
 SURVEYED_ROWS, FEWEST_SURVEYED = 200_000, 40
+
+Ends = tuple[tuple[int, Note], ...]
+"""The slot of a first or last step that the whole input covers only in part, and the note that tells so."""
 
 
 @dataclass(frozen=True)
@@ -47,9 +52,21 @@ class Reader:
     layout: Layout
     calendar: Calendar
     known: Known
+    ends: Ends
+
+    def read(self, rows: pl.DataFrame) -> tuple[Panel, Readings]:
+        readings = replace(partition_readings(self.origin.table(rows), self.layout), known=self.known)
+        frame, notes = readings.frame, list(readings.notes)
+        for slot, note in self.ends:
+            within = pl.Series(self.layout.step.slots(to_ticks(frame["time"])) == slot)
+            notes.append(
+                replace(note, facts=note.facts | {"count": 0}, lost=main_total(frame.filter(within), self.layout))
+            )
+            frame = frame.filter(~within)
+        return to_panel(replace(readings, frame=frame, notes=tuple(notes)), self.calendar), readings
 
     def panel(self, rows: pl.DataFrame) -> Panel:
-        return partition_panel(self.origin.table(rows), self.layout, self.calendar, self.known)
+        return self.read(rows)[0]
 
 
 @dataclass(frozen=True)
@@ -82,12 +99,12 @@ def survey(table: LargeTable, options: ReadOptions, settled: Settled) -> Survey:
         totals = find_totals(everyone, shape, lambda tally: table.map(partial(_on_keyed_rows, origin, shape, tally)))
         layout = replace(readings.layout, group=options.group or readings.layout.group)
         layout = replace(layout, totals=tuple(sorted({*totals, *layout.totals})))
-        calendar = _calendar(table, layout, shape, glimpse) or to_panel(readings).calendar
+        calendar, ends = _calendar(table, layout, shape, glimpse) or (to_panel(readings).calendar, ())
     everyone, entities = everyone.filter(~everyone.is_in(layout.totals)), entities.replace(layout.totals, None)
     known, noted = read_known(options, everyone, layout, readings.attributes.columns[1:])
     found = [note for note in readings.notes if "count" not in note.facts]  # The partitions will count.
-    notes = (*found[:1], *origin.like.notes, *found[1:], *noted)
-    reader = Reader(origin, layout, calendar, filled_in(known, settled.known))
+    notes = (*found[:1], *origin.like.notes, *found[1:], *(note for _, note in ends), *noted)
+    reader = Reader(origin, layout, calendar, filled_in(known, settled.known), ends)
     return Survey(reader, ids, entities, id_columns(glimpse, shape), notes)
 
 
@@ -138,7 +155,7 @@ def _spellings(ids: pl.DataFrame, entities: pl.Series, wanted: pl.Series) -> pl.
     return ids.filter(loose_ids(entities).is_in(loose_ids(wanted).implode())).drop(COUNT)
 
 
-def _calendar(table: LargeTable, layout: Layout, shape: Shape, glimpse: Table) -> Calendar | None:
+def _calendar(table: LargeTable, layout: Layout, shape: Shape, glimpse: Table) -> tuple[Calendar, Ends] | None:
     """From all the times, where a column holds them. Else the sample decides."""
     if shape.form != "long" or shape.since or not set(shape.time) <= set(glimpse.frame.columns):
         return None
@@ -146,4 +163,7 @@ def _calendar(table: LargeTable, layout: Layout, shape: Shape, glimpse: Table) -
     times = times_of(flat(counts).frame, shape.time, shape.options).values.alias("time")
     _check_filled(counts, times, shape.time)
     counts = pl.DataFrame([times, counts[COUNT]]).drop_nulls().group_by("time").sum().sort("time")
-    return whole_calendar(counts["time"], counts[COUNT].to_numpy().astype(np.int64), layout)
+    times, rows = counts["time"], counts[COUNT].to_numpy().astype(np.int64)
+    slots = layout.step.slots(to_ticks(times))
+    ends = tuple((int(slots[own][0]), replace(note, lost=0.0)) for own, note in partial_ends(times, rows, layout))
+    return whole_calendar(times, rows, layout), ends

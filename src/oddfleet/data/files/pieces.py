@@ -1,7 +1,6 @@
 """Input of any size as pieces that are read only when they are needed."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any

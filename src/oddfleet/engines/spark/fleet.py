@@ -13,7 +13,7 @@ import polars as pl
 from oddfleet.data.layout.ids import loose_ids
 from oddfleet.data.notes import Note, merged, noted
 from oddfleet.data.panel.array import Panel
-from oddfleet.engines.fleet import Part, sample_ids
+from oddfleet.engines.fleet import sample_ids
 from oddfleet.engines.large import COUNT, FILE, T
 from oddfleet.engines.spark.table import SparkTable
 from oddfleet.engines.survey import Reader, Survey

@@ -61,7 +61,9 @@ def _of_files(session: Any, data: Any, options: FileOptions, stack: ExitStack) -
     sources = [source for item in inputs_of(data) for source in _sources(session, os.fspath(item))]
     kinds = {_kind(source) for source in sources}
     if kinds not in ({"parquet"}, {"text"}):
-        raise InputError(f"{public_name(inputs_of(data)[0])}: Spark reads Parquet or CSV, of one kind; try --engine disk")
+        raise InputError(
+            f"{public_name(inputs_of(data)[0])}: Spark reads Parquet or CSV, of one kind; try --engine disk"
+        )
     paths = [re.sub(r"[\\*?{}\[\]]", r"\\\g<0>", _location(source)) for source in sources]
     times: dict[str, TimeColumn] = {}
     if kinds == {"parquet"}:
@@ -74,7 +76,11 @@ def _of_files(session: Any, data: Any, options: FileOptions, stack: ExitStack) -
         rows = _with_places(read, sources).select(*own, PLACE, row)
         files = [(source.name, source.stem, [Cells(pl.DataFrame())], 1) for source in sources]
         # A zone that the file names holds. Other instants are on the session's clock.
-        times = {name: column for name, column in times.items() if column.offset or column.zone != "UTC" or _is_long(read, name)}
+        times = {
+            name: column
+            for name, column in times.items()
+            if column.offset or column.zone != "UTC" or _is_long(read, name)
+        }
         rows = _on_the_clock(rows, options, [f"c{names.index(name)}" for name in times])
     else:
         lines = session.read.options(lineSep="\n", recursiveFileLookup=True).text(paths)

@@ -11,7 +11,6 @@ import polars as pl
 from oddfleet.data.files.delimited import read_blocks, with_newlines
 from oddfleet.data.files.dialect import Dialect, find_dialect, head_of
 from oddfleet.data.files.encoding import decoded
-from oddfleet.data.files.grid import Cells
 from oddfleet.data.files.sources import Source
 from oddfleet.data.files.stacking import common_names
 from oddfleet.data.notes import Note, naming
