@@ -14,7 +14,7 @@ from oddfleet.data.files.writing import unescaped
 from oddfleet.data.layout.ids import clean_ids, find_id_columns, match_ids, row_ids
 from oddfleet.data.layout.settled import ENTITY, Layout
 from oddfleet.data.layout.timecolumns import times_of
-from oddfleet.data.notes import counted, listed, naming, quoted
+from oddfleet.data.notes import Note, listed, naming, noted, quoted
 from oddfleet.data.options import FileOptions
 from oddfleet.errors import InputError
 
@@ -23,13 +23,12 @@ _FOR_EVER = 2**62
 
 def read_events(
     exempt: Any, entities: pl.Series, layout: Layout, options: FileOptions
-) -> tuple[pl.DataFrame, list[str]]:
+) -> tuple[pl.DataFrame, list[Note]]:
     table = read_cells(exempt, options, allow_empty=True)
     frame, notes = table.frame, list(table.notes)
     if frame.is_empty():
-        return pl.DataFrame(schema={ENTITY: pl.String, "start": pl.Int64, "end": pl.Int64}), [
-            f"{table.name}: no events."
-        ]
+        none = pl.DataFrame(schema={ENTITY: pl.String, "start": pl.Int64, "end": pl.Int64})
+        return none, [noted("events", "no events.").about(table.name)]
     with naming(table.name):
         bounds = _bound_columns(frame, layout)
         ticks = _bounds(frame, bounds, layout, options)
@@ -48,15 +47,12 @@ def read_events(
                 ids = written.zip_with(~everyone, ids)
                 notes += matched
                 if len(unknown := written.filter(~everyone & pl.Series(places < 0))):
-                    notes.append(
-                        f"No readings for the entity of {counted(len(unknown), 'event')}, such as {quoted(unknown[0])}."
-                    )
-    notes.append(
-        f"{counted(frame.height, 'known event')} count as no evidence, {ids.null_count():,} of them for all entities."
-    )
-    return pl.DataFrame({ENTITY: clean_ids(ids), "start": ticks[0], "end": ticks[1]}), [
-        f"{table.name}: {note}" for note in notes
-    ]
+                    wording = "No readings for the entity of {count:#event}, such as {example:quoted}."
+                    notes.append(noted("unused events", wording, count=len(unknown), example=unknown[0]))
+    wording = "{count:#known event} count as no evidence, {shared:,} of them for all entities."
+    notes.append(noted("events", wording, count=frame.height, shared=ids.null_count()))
+    events = pl.DataFrame({ENTITY: clean_ids(ids), "start": ticks[0], "end": ticks[1]})
+    return events, [note.about(table.name) for note in notes]
 
 
 def _bound_columns(frame: pl.DataFrame, layout: Layout) -> list[str]:

@@ -14,7 +14,7 @@ from oddfleet.data.files.writing import unescaped
 from oddfleet.data.known.exempt import read_events
 from oddfleet.data.layout.ids import find_id_columns, match_ids, row_ids
 from oddfleet.data.layout.settled import ENTITY, Layout
-from oddfleet.data.notes import counted, listed, naming, quoted
+from oddfleet.data.notes import Note, listed, naming, noted, quoted
 from oddfleet.data.options import FileOptions, ReadOptions
 from oddfleet.errors import InputError
 
@@ -31,7 +31,7 @@ class Known:
 
 def read_known(
     options: ReadOptions, entities: pl.Series, layout: Layout, own_columns: Sequence[str] | None = None
-) -> tuple[Known, list[Any]]:
+) -> tuple[Known, list[Note]]:
     """The sites and events, matched with the whole fleet's ids.
 
     Given the readings' `own_columns`, the group must be among those or the sites'.
@@ -54,7 +54,7 @@ def read_known(
     return Known(sites, events), notes
 
 
-def read_sites(sites: Any, entities: pl.Series, layout: Layout, options: FileOptions) -> tuple[pl.DataFrame, list[str]]:
+def read_sites(sites: Any, entities: pl.Series, layout: Layout, options: FileOptions) -> tuple[pl.DataFrame, list[Note]]:
     table = read_cells(sites, options)
     with naming(table.name):
         columns = find_id_columns(table.frame, entities, layout.shape.id, False)
@@ -78,18 +78,21 @@ def read_sites(sites: Any, entities: pl.Series, layout: Layout, options: FileOpt
             )
     notes = [*table.notes, *typing, *matched]
     found = np.unique(places[places >= 0])
-    notes.append(f"Joined {listed(frame.drop(ENTITY).columns) or 'no columns'} to {counted(len(found), 'entity')}.")
+    wording = "Joined {names:listed} to {entities:#entity}." if frame.width > 1 else "It has no column beside the ids."
+    notes.append(noted("sites", wording, names=frame.drop(ENTITY).columns, entities=len(found)))
     if len(found) < len(entities):
         lacking = entities.gather(np.setdiff1d(np.arange(len(entities)), found))
-        notes.append(f"No row for {counted(len(lacking), 'entity')}, such as {quoted(lacking[0])}.")
+        wording = "No row for {count:#entity}, such as {example:quoted}."
+        notes.append(noted("no site", wording, count=len(lacking), example=lacking[0]))
     if len(unused := ids.filter(places < 0)):
-        notes.append(f"No readings for {counted(len(unused), 'row')}, such as {quoted(unused[0])}.")
-    return frame, [f"{table.name}: {note}" for note in notes]
+        wording = "No readings for {count:#row}, such as {example:quoted}."
+        notes.append(noted("unused sites", wording, count=len(unused), example=unused[0]))
+    return frame, [note.about(table.name) for note in notes]
 
 
 def _typed(
     frame: pl.DataFrame, options: FileOptions, separator: str | None, written: bool
-) -> tuple[pl.DataFrame, list[str]]:
+) -> tuple[pl.DataFrame, list[Note]]:
     """Attributes are only carried along, so one that is ambiguous or partly text stays as it was written."""
     columns, notes = [], []
     for column in frame:
