@@ -131,7 +131,8 @@ def test_nem12_adds_up_registers_of_a_kind_in_one_unit(tmp_path):
     pytest.importorskip("nemreader")
     days = range(1, 8)
     records = [
-        register("NMI0000001", "B1", "kWh", days, 0.25),
+        register("NMI0000001", "B1", "kWh", days[:3], 0.25),
+        register("NMI0000001", "B1", "kWh", days[3:], 0.5),
         register("NMI0000001", "E1", "kWh", days, 1),
         register("NMI0000001", "E2", "WH", days, 500),
         register("NMI0000002", "E1", "KWH", days, 2),
@@ -140,7 +141,7 @@ def test_nem12_adds_up_registers_of_a_kind_in_one_unit(tmp_path):
     panel = read(saved(tmp_path, nem12(*records)))
     assert panel.entities.tolist() == ["NMI0000001", "NMI0000002"] and panel.calendar.seconds == 1800
     assert (panel.channels, panel.additive) == (("import kWh", "export kWh"), (True, True))
-    assert (panel.values[0] == [[1.5], [0.25]]).all()
+    assert panel.values[0].sum(axis=1).tolist() == [1.5 * 7 * 48, (0.25 * 3 + 0.5 * 4) * 48]
     np.testing.assert_array_equal(panel.values[1, 0, 95:99], [2, np.nan, np.nan, 3])
     with pytest.raises(InputError, match="1 of its 300 records"):
         read(saved(tmp_path, nem12(*records, "300,20240509,1,2")))
