@@ -60,7 +60,7 @@ def assert_holds(history, rows, **options):
     np.testing.assert_allclose(history.panel(whole.entities.tolist(), whole.calendar).values, whole.values)
 
 
-@pytest.mark.parametrize("engine", ["memory"])
+@pytest.mark.parametrize("engine", ["memory", "disk"])
 @pytest.mark.parametrize("overlap", [0, 5])
 def test_days_that_are_cut_at_any_hour_add_up(sales, tmp_path, overlap, engine):
     edges = [at(60, 11), at(60, 15), at(61), at(61, 13), at(62, 13), at(65, 12), at(66)]

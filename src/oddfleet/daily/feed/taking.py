@@ -13,9 +13,9 @@ from oddfleet.daily.feed.suspicions import DATES, IDS, refuse
 from oddfleet.daily.feed.values import odd_values
 from oddfleet.daily.settings import Settings, reading_as_before
 from oddfleet.data.cells.times import to_ticks
+from oddfleet.data.known.sites import read_known
 from oddfleet.data.panel.span import first_slot
 from oddfleet.data.readings import Readings, read_readings
-from oddfleet.engines.survey import read_known
 from oddfleet.store.appending import Appended, add_readings
 from oddfleet.store.history import History, as_given, at_own_step
 from oddfleet.store.sales import is_of_sales
@@ -55,7 +55,8 @@ def _read(feed: Feed, history: History, settings: Settings) -> Readings:
     elif not layout.billed:  # A bill's row with no amount still says where the next period starts.
         frame = frame.filter(pl.any_horizontal(pl.col(layout.channels).is_not_null()))
     everyone = pl.concat([history.index["entity"], frame["entity"].unique().cast(pl.String)]).unique().sort()
-    known = read_known(options, everyone, layout, notes)
+    known, joined = read_known(options, everyone, layout)
+    notes += joined
     return replace(readings, frame=frame, layout=layout, known=known, notes=tuple(notes))
 
 

@@ -66,7 +66,9 @@ def _find_encoding(content: bytes, given: str | None) -> str:
     if encoding is None:
         raise InputError("not a table: give CSV, Excel, Parquet or JSON, or name its --encoding")
     least = best["confidence"] / _LEAD if len(words) > _FEWEST_BYTES else 0
-    rivals = [str(other["encoding"]) for other in others if other["confidence"] > least and other["encoding"] in _GUESSED]
+    rivals = [
+        str(other["encoding"]) for other in others if other["confidence"] > least and other["encoding"] in _GUESSED
+    ]
     for rival, word in product(rivals if encoding in _GUESSED else ["cp1252"], words.split(b" ")):
         if (one := word.decode(encoding, "replace")) != (other := word.decode(rival, "replace")):
             raise InputError(

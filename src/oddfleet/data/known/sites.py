@@ -54,7 +54,9 @@ def read_known(
     return Known(sites, events), notes
 
 
-def read_sites(sites: Any, entities: pl.Series, layout: Layout, options: FileOptions) -> tuple[pl.DataFrame, list[Note]]:
+def read_sites(
+    sites: Any, entities: pl.Series, layout: Layout, options: FileOptions
+) -> tuple[pl.DataFrame, list[Note]]:
     table = read_cells(sites, options)
     with naming(table.name):
         columns = find_id_columns(table.frame, entities, layout.shape.id, False)
