@@ -39,6 +39,8 @@ def test_the_workbook_lists_the_next_open_cases_skipped_ones_too(folder):
     assert ["fills the budget" in row["evidence"] for row in rows] == [not row["flagged"] for row in due]
     assert FORMULA in entities(workbook)
     assert not any(cell.data_type == "f" for row in openpyxl.load_workbook(workbook).active for cell in row)
+    heights = openpyxl.load_workbook(workbook).active.row_dimensions
+    assert all(heights[at].height > 15 * len(row["reason"]) / 52 for at, row in enumerate(rows, 2))
     assert len(held(folder).pending) == 26
     assert export_visits(folder, 3).name == f"visits-{date.today()}-2.xlsx"
 

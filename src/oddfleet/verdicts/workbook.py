@@ -1,5 +1,6 @@
 """A visit list as a sheet that prints well and can come back filled in."""
 
+import textwrap
 from collections.abc import Sequence
 from datetime import date
 from io import BytesIO
@@ -17,6 +18,7 @@ from oddfleet.verdicts.seen import RECOVERY, has_recovery
 STRONG, FILLER = "strong", "weak: only fills the budget"
 PAYS = "pays for the visit"
 _WIDTHS = {"rank": 7, "evidence": 16, "reason": 52, "ongoing": 9, "label": 11, "note": 32, "earlier notes": 32}
+_LINE_POINTS, _HIGHEST_ROW = 15, 409
 _AMOUNTS = ("expected", "observed", "shortfall", RECOVERY)
 
 
@@ -33,11 +35,12 @@ def workbook_of(run: Run, rows: pl.DataFrame, visits: Sequence[Verdict]) -> byte
             hidden = name == stamps.COLUMN
             look = {"text_wrap": not hidden, "valign": "top", "num_format": _number_format(column)}
             plain, ruled = book.add_format(look), book.add_format(look | {"top": 5})
-            width = _WIDTHS.get(name, 17 if column.dtype == pl.Datetime else 13)
-            sheet.set_column(place, place, width, plain, {"hidden": hidden})
+            sheet.set_column(place, place, _width(name, column), plain, {"hidden": hidden})
             sheet.write_string(0, place, name, header)
             for row, cell in enumerate(column.fill_nan(None) if column.dtype.is_float() else column):
                 _write(sheet, row + 1, place, cell, column.dtype, ruled if row == unpaid else plain)
+        for row, lines in enumerate(_lines(columns)):
+            sheet.set_row(row, min(_LINE_POINTS * lines + 4, _HIGHEST_ROW))
         label = list(columns).index("label")
         sheet.data_validation(1, label, len(rows), label, {"validate": "list", "source": [CONFIRMED, CLEARED]})
         sheet.freeze_panes(1, 2)
@@ -86,6 +89,22 @@ def _write(sheet: Any, row: int, place: int, cell: Any, kind: pl.DataType, style
         sheet.write(row, place, cell, style)
     else:  # A text cell is never run as a formula.
         sheet.write_string(row, place, str(cell), style)
+
+
+def _width(name: str, column: pl.Series) -> int:
+    return _WIDTHS.get(name, 17 if column.dtype == pl.Datetime else 13)
+
+
+def _lines(columns: dict[str, pl.Series]) -> list[int]:
+    """For the header and each row. LibreOffice does not fit rows to wrapped text, and an inspector needs room."""
+
+    def wrapped(name: str, column: pl.Series) -> list[int]:
+        texts = [name, *(column.fill_null("") if column.dtype == pl.String else [""] * len(column))]
+        width = _width(name, column) - 2
+        return [sum(len(textwrap.wrap(line, width)) or 1 for line in text.splitlines()) for text in texts]
+
+    shown = (wrapped(name, column) for name, column in columns.items() if name != stamps.COLUMN)
+    return [max(2, *lines) for lines in zip(*shown, strict=True)]
 
 
 def _yes_or_no(column: pl.Series) -> pl.Series:
