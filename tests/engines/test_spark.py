@@ -20,7 +20,7 @@ from oddfleet.fleet import model
 
 pyspark = pytest.importorskip("pyspark")
 pytestmark = pytest.mark.xdist_group("spark")
-MASTER = "local-cluster[2,1,1024]"
+MASTER = os.environ.get("ODDFLEET_TEST_MASTER", "local-cluster[2,1,1024]")
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +29,7 @@ def spark():
     with patch.dict(os.environ, PYSPARK_PYTHON=sys.executable, PYTHONPATH=paths):
         session = sessions._start(MASTER)
     session.conf.set("spark.sql.shuffle.partitions", 2)
+    session.conf.set("spark.sql.codegen.wholeStage", False)  # Compiling takes longer than these few rows do.
     yield session
     session.stop()
 
@@ -55,7 +56,17 @@ def test_spark_ranks_as_the_local_engine_does(spark, tmp_path, monkeypatch):
         update(tmp_path / "out", days(values, STORED))
 
 
-@pytest.mark.parametrize("save", messy.MESSES)
+@pytest.mark.parametrize(
+    "save",
+    [
+        messy.swapped_columns,
+        messy.dotted_names_and_nanoseconds,
+        messy.folders_of_ids,
+        messy.zoned_times,
+        messy.zeros_lost,
+        messy.utf16,
+    ],
+)
 def test_a_messy_file_gives_the_clean_panel(spark, save, tmp_path):
     (folder := tmp_path / "a [b] ü").mkdir()
     save(folder)
