@@ -113,6 +113,11 @@ def test_a_streams_dialect_is_the_files():
     assert found.cells('2024-01-03;"1;5"\n') == ["2024-01-03", "1;5"]
 
 
+def test_a_bare_column_of_decimal_commas_is_not_split(tmp_path):
+    table = read_table(saved(tmp_path, "10,012\n-9,5\n11\n"), FileOptions(decimal=","))
+    assert table.frame.to_series().to_list() == [10.012, -9.5, 11] and table.frame.width == 1
+
+
 def nem12(*records):
     return "\r\n".join(["100,NEM12,202406010000,MDP,RETAILER", *records, "900"])
 

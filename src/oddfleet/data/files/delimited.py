@@ -39,7 +39,7 @@ _YEAR_1000 = -354_285
 def read_delimited(content: bytes, options: FileOptions) -> Cells:
     """Read UTF-8 text."""
     content = with_newlines(content)
-    separator = options.separator or find_separator(head_of(content))
+    separator = find_separator(head_of(content), options)
     grid = split(content, separator)
     return _below_header(grid, _lines_of(grid, content, 1), Dialect(separator, find_header(grid, options)))
 

@@ -19,6 +19,7 @@ HEAD_BYTES = 1 << 21
 SEPARATORS = "\t;|,"
 
 _ONE_COLUMN = r"[^\W\d][^,;|\t\n]*(?:\n-?\d+(?:,\d+)?)+\n*"
+_DECIMALS = r"(?: *+-?[\d.]*+(?:,\d+)?+(?:\n|$))*+"
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Dialect:
 
 def find_dialect(head: str, options: FileOptions) -> Dialect:
     head = re.sub(r"\r\n?", "\n", head.removeprefix("\ufeff"))
-    separator = options.separator or find_separator(head)
+    separator = find_separator(head, options)
     return Dialect(separator, find_header(split(head.encode(), separator), options))
 
 
@@ -78,8 +79,12 @@ def _widths(head: str, separator: str) -> list[int]:
     return [line.count(separator) + 1 for line in unquoted.split("\n") if line.strip()]
 
 
-def find_separator(head: str) -> str:
+def find_separator(head: str, options: FileOptions) -> str:
     """The mark that splits most lines into the same number of cells. Commas come last: they are also in numbers."""
+    if options.separator:
+        return options.separator
+    if options.decimal == "," and re.fullmatch(_DECIMALS, head):
+        return "\t"
     if stated := re.match(r'"?sep=([ -~\t])"?\r?\n', head, re.IGNORECASE):
         return stated[1]
     agreeing = {}

@@ -23,7 +23,7 @@ from oddfleet.data.files.sources import Source, find_sources
 from oddfleet.data.files.stacking import aligned, notes_of_files
 from oddfleet.data.files.workbook import read_workbook
 from oddfleet.data.layout.timecolumns import find_time_column, find_time_columns, times_of
-from oddfleet.data.notes import Note, naming, worded
+from oddfleet.data.notes import Note, naming
 from oddfleet.data.options import FileOptions
 from oddfleet.errors import InputError
 
@@ -87,7 +87,7 @@ def read_table(data: Any, options: FileOptions | None = None) -> Table:
     table = read_cells(data, options)
     with naming(table.name):
         frame, notes = typed_columns(table.frame, options, table.separator, table.written)
-    return replace(table, frame=frame, notes=worded((*table.notes, *notes)))  # type: ignore[arg-type]
+    return replace(table, frame=frame, notes=(*table.notes, *notes))
 
 
 def read_cells(data: Any, options: FileOptions | None = None, *, allow_empty: bool = False) -> Table:

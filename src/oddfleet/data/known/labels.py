@@ -13,7 +13,7 @@ from oddfleet.data.cells.text import NO_VALUE, as_text, tidied
 from oddfleet.data.files.header import UNNAMED
 from oddfleet.data.files.table import Table, read_cells
 from oddfleet.data.layout.ids import clean_ids, find_id_columns, match_ids
-from oddfleet.data.notes import counted, listed, naming, quoted
+from oddfleet.data.notes import Note, listed, naming, noted, quoted
 from oddfleet.data.options import FileOptions, ReadOptions
 from oddfleet.errors import InputError
 
@@ -26,7 +26,7 @@ _RANKING = {"rank", "score", "flagged", "status", "reason", "ongoing", "expected
 class Labels:
     values: np.ndarray
     """For each entity: 1 confirmed, 0 cleared, NaN unknown."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     table: Table | None = None
     """The table as it was read, less its id columns."""
     places: np.ndarray = field(default_factory=lambda: np.empty(0, int))
@@ -46,7 +46,7 @@ def read_labels(labels: Any, entities: Iterable[str], options: FileOptions | Non
     table = _as_table(labels, known, options)
     values = np.full(len(known), np.nan)
     if table.frame.is_empty():
-        return Labels(values, (f"{table.name}: no labels.",))
+        return Labels(values, (noted("labels", "no labels.").about(table.name),))
     with naming(table.name):
         columns = find_id_columns(table.frame, known, id_names, bool(table.separator))
         ids = pl.select(pl.concat_str([clean_ids(table.frame[name]) for name in columns], separator=" / ")).to_series()
@@ -63,20 +63,15 @@ def read_labels(labels: Any, entities: Iterable[str], options: FileOptions | Non
     confirmed, cleared = (np.unique(places[(places >= 0) & (verdicts == verdict)]) for verdict in (1, 0))
     values[confirmed], values[cleared] = 1, 0
     values[both := np.intersect1d(confirmed, cleared)] = np.nan
-    notes = [
-        f"{int((values == 1).sum()):,} confirmed and {int((values == 0).sum()):,} cleared.",
-        *table.notes,
-        *matched,
-    ]
+    counts = {"confirmed": int((values == 1).sum()), "cleared": int((values == 0).sum())}
+    notes = [noted("labels", "{confirmed:,} confirmed and {cleared:,} cleared.", **counts), *table.notes, *matched]
     if len(unknown := ids.filter(given & (places < 0))):
-        notes.append(
-            f"Left out {counted(len(unknown), 'label')} whose id is not in the readings: {listed(unknown, 3)}."
-        )
+        wording = "Left out {count:#label} whose id is not in the readings: {ids:listed3}."
+        notes.append(noted("unused labels", wording, count=len(unknown), ids=unknown.to_list()))
     if len(both):
-        notes.append(
-            f"Took {counted(len(both), 'entity')} with conflicting labels as unknown: {listed(known.gather(both), 3)}."
-        )
-    return Labels(values, tuple(f"{table.name}: {note}" for note in notes), table, places, read is None)
+        wording = "Took {count:#entity} with conflicting labels as unknown: {ids:listed3}."
+        notes.append(noted("conflicting labels", wording, count=len(both), ids=known.gather(both).to_list()))
+    return Labels(values, tuple(note.about(table.name) for note in notes), table, places, read is None)
 
 
 def _as_table(labels: Any, known: pl.Series, options: FileOptions) -> Table:
