@@ -53,3 +53,10 @@ def test_a_categorys_picture_names_the_values_and_counts_them(page, tmp_path):
     show(page, scan_table(frame).to_html(), tmp_path)
     picture = page.locator("#cases tbody tr").first.locator("figure", has_text="country")
     assert picture.locator(".category").all_text_contents() == ["○FR299", "DE200", "▲ES101"]
+
+
+def test_a_row_of_a_file_is_named_and_found_by_its_line(page, tmp_path):
+    changed(orders(300), 9, km=5000).write_csv(path := tmp_path / "orders.csv")
+    show(page, scan_table(path).to_html(), tmp_path)
+    page.get_by_label("Search").fill("11")
+    expect(page.locator("#cases td.row button").first).to_have_text("Line 11")

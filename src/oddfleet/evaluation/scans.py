@@ -20,7 +20,7 @@ _FLATTERED = "If the cases were found by inspecting a scan's own leads, these fi
 
 
 @dataclass(frozen=True)
-class Findings:
+class Examination:
     tables: dict[str, pl.DataFrame]
     curves: pl.DataFrame
     """`Comparison.curves`, after the name of the `table` that each belongs to."""
@@ -62,7 +62,7 @@ def examine(
     wanted: Sequence[str],
     rounds: int,
     progress: Callable[[str], None],
-) -> Findings:
+) -> Examination:
     """The table "metrics", of the method beside the scan without labels; then the comparisons that are `wanted`."""
     own = {"default": default_method(run), "published": published_method(settings), BLIND: blind_method(run)}
     groups = {
@@ -93,4 +93,4 @@ def examine(
         progress("Withholding each hypothesis and each feature")
         tables["hypotheses"] = hypothesis_importance(trial, hypotheses, own["published"])
         tables["features"] = feature_importance(trial, names, hypotheses, settings)
-    return Findings(tables, pl.concat(curves), tuple(notes))
+    return Examination(tables, pl.concat(curves), tuple(notes))

@@ -29,6 +29,7 @@ def render_table(run: TableRun, cases: int = CASES) -> str:
         blamed = run.blamed(entry["row"])
         return {
             **{name: entry.get(name) for name in ("rank", "row", "score", "flagged", "label", "reason")},
+            "where": run.source.where(entry["row"]),
             "ids": ["" if entry[name] is None else str(entry[name]) for name in run.ids[:_IDS]],
             "attributes": [
                 *values.items(),
@@ -41,11 +42,11 @@ def render_table(run: TableRun, cases: int = CASES) -> str:
     leading = (flagged if len(flagged) > 1 else top)["row"].to_list()
     places = (getattr(cause, "place", None) for row in leading for cause in run.causes.get(row, ()))
     blamed = Counter(place for place in places if place is not None).most_common(8)
-    scores = ranking.sort("row")["score"].to_numpy()
+    scores = ranking["score"].to_numpy()
     counts, edges = np.histogram(
         scores, 60, (scores.min(), max(scores.max(), scores.min() + 1e-3 * (1 + abs(scores.min()))))
     )
-    cut, lowest = None, scores[flagged["row"]].min(initial=np.inf)
+    cut, lowest = None, flagged["score"].to_numpy().min(initial=np.inf)
     if len(flagged):  # Halfway down to the next score, so that the bar of a lone flagged row is inside the shading.
         cut = (lowest + scores[scores < lowest].max(initial=scores.min())) / 2
     return render_page(

@@ -39,14 +39,14 @@ function cellsOf({ attributes, blamed }) {
 const shortened = (text) => (text.length > LONGEST_ID ? `${text.slice(0, LONGEST_ID - 1)}…` : text);
 const COLUMNS = [
   { key: "rank", name: "Rank", number: true, role: "title", cell: (row) => whole(row.rank) },
-  { key: "row", name: "Row", role: "title", cell: (row) => [rowButton(`Row ${row.row}`, { "aria-expanded": `${opened.has(row)}` }),
+  { key: "row", name: "Row", role: "title", cell: (row) => [rowButton(capital(row.where), { "aria-expanded": `${opened.has(row)}` }),
     el("div", { class: "badges" }, row.flagged && badge("⚑ Flagged", "flag"), row.label != null && badge(row.label ? "Confirmed" : "Cleared"))] },
   ...DATA.ids.map((name, at) => ({ key: `id-${at}`, name, value: (row) => sortValue(row.ids[at]), cell: (row) => usersText(shortened(row.ids[at])) })),
   { key: "score", name: "Score", number: true, falling: true, cell: (row) => amount(row.score) },
   { key: "reason", name: "Reason", role: "wide", cell: (row) => row.reason },
   { key: "among", name: "Among all rows", role: "wide", sorts: false, cell: (row) => el("div", { class: "pictures" }, row.pictures.map(picture)) },
 ];
-const choices = choicesOf(DATA.rows), searched = { ids: (row) => [`${row.row}`, ...row.ids], texts: (row) => [row.reason] };
+const choices = choicesOf(DATA.rows), searched = { ids: (row) => [row.where.match(/\d+/)[0], ...row.ids], texts: (row) => [row.where, row.reason] };
 
 const list = createList($("#list"), {
   id: "cases", searches: "ids, reasons and cells", columns: () => COLUMNS, keyOf: (row) => row.row,
