@@ -89,6 +89,12 @@ def test_the_closest_peer_is_the_one_that_moved_alike_outside_the_period():
     assert sample.closest(own[None], inside[None], np.ones((1, 9), bool))[0][0] == 5
 
 
+def test_a_holiday_is_a_step_on_which_most_who_usually_work_do_not():
+    main = np.ones((20, 28))
+    main[2:, 6::7], main[3:, 9], main[:5, 16] = np.nan, 0, np.nan
+    assert np.flatnonzero(Sample(None, main, np.zeros(20, int)).closed(7)).tolist() == [9]
+
+
 def test_shared_closures_and_surges_are_moves_and_a_lone_drop_is_none():
     time = pl.col("time")
     readings = noisy_fleet(times_of("2024-01-01", 1, 70, "D")).filter(time != pl.date(2024, 1, 10))

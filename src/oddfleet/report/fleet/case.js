@@ -53,7 +53,7 @@ function peersTable(row, { entities, usual, during }, hasPeriod) {
     return usual[at] > 0 && during[at] != null ? `${share < 0 ? "−" : share ? "+" : ""}${Math.abs(share)}%` : "";
   };
   const rows = [el("b", {}, row.entity), ...entities].map((name, at) => [usersText(name), amount(usual[at]), amount(during[at]), change(at)]);
-  const headers = [`${fleet.channels[0]} per ${fleet.unit}`, "Usually", "In the period", "Change"], kept = hasPeriod ? 4 : 2;
+  const headers = [`${fleet.channels[0]} per reported ${fleet.unit}`, "Usually", "In the period", "Change"], kept = hasPeriod ? 4 : 2;
   return plainTable(headers.slice(0, kept), rows.map((cells) => cells.slice(0, kept)), 1);
 }
 

@@ -79,7 +79,7 @@ class Close:
         nearest = sample.closest(main, self.inside, self._fair_peers(sample))
         ordinary = ordinary_steps(main, self.inside)
         rows = run.blind["entity"].search_sorted(pl.Series(list(self.place), dtype=pl.String))
-        due, details = means(self.due, self.stretch) > 0.5, {}
+        due, details = means(self.due & ~sample.closed(self.plan.timeline.rhythm), self.stretch) > 0.5, {}
         for entity, at in self.place.items():
             readings, signals = self.cases.panel.values[at], self._signals(at)
             shown = signals[0] if signals[0] < len(readings) else 0

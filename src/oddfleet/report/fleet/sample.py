@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddfleet.data.panel.array import Panel
+from oddfleet.fleet.baseline.peers import FEWEST_PEERS
 from oddfleet.fleet.run import Run
 from oddfleet.report.packing import mean_along
 
@@ -31,6 +32,13 @@ class Sample:
         panel = run.readings_of(sorted(group))
         panel = panel.take(np.flatnonzero((panel.values == panel.values).any(axis=(1, 2))))
         return cls(panel, main_by_step(run, panel), np.array([group[entity] for entity in panel.entities], int))
+
+    def closed(self, rhythm: int) -> np.ndarray:
+        """The steps on which under half as many entities work as usually do at that point of the week: holidays."""
+        working = np.abs(self.main) > 0
+        share = np.nan_to_num(mean_along(np.where(within_life(working), working, np.nan), axis=0))
+        usual = np.array([np.median(share[phase::rhythm]) for phase in range(min(rhythm, len(share)))])
+        return (share < np.resize(usual, len(share)) / 2) & (len(self.main) >= FEWEST_PEERS)
 
     def closest(self, main: np.ndarray, inside: np.ndarray, allowed: np.ndarray) -> list[np.ndarray]:
         """For each row of `main`, the `allowed` entities that moved most like it outside its period."""

@@ -40,7 +40,7 @@ const muted = (...words) => el("p", { class: "muted" }, words);
 const badge = (words, kind = "") => el("span", { class: `badge ${kind}` }, words);
 const tile = (value, label, kind = "") => el("div", { class: `tile ${kind}` }, el("b", {}, value), el("span", {}, label));
 /** A user's text in a table. It stays whole if it is as short as an id, and cannot crowd out the other columns. */
-const usersText = (text) => el("span", { class: `users-text ${text?.length > 30 ? "long" : ""}` }, text);
+const usersText = (text) => el("span", { class: `users-text ${text?.length > 30 ? "long" : /^\S{0,20}$/.test(text) ? "unbroken" : ""}` }, text);
 
 /** A short table from its headers and rows of cells. Columns from `numbersFrom` on are numbers. */
 function plainTable(headers, rows, numbersFrom = Infinity) {
