@@ -8,14 +8,14 @@ import polars as pl
 
 from oddfleet.data.notes import counted
 from oddfleet.detectors.sampling import content_order
-from oddfleet.table.causes import Cause, MeetsRule
 from oddfleet.table.encoding import Encoded
 from oddfleet.table.modes import RowScores
 from oddfleet.table.source import SourceTable
-from oddfleet.table.wording import NOTHING, BlamedCell, Wording
+from oddfleet.table.wording import NOTHING, BlamedCell, RowReason, Wording
 
 _EXPLAINED = 0.1
 """The share of the rows that get causes without a flag. To blame a cell of an ordinary row would mislead."""
+_MOST_EXPLAINED = 5000
 _OWN_COLUMNS = {"row", "rank", "score", "flagged", "reason", "p_value", "label"}
 
 
@@ -26,8 +26,8 @@ class TableRun:
     ids: tuple[str, ...]
     """The ranking's columns that were carried over from the table."""
     table: Encoded
-    causes: dict[int, tuple[Cause, ...]]
-    """By row, for those that have any."""
+    reasons: dict[int, RowReason]
+    """By row, for the strangest rows."""
     notes: tuple[str, ...]
 
     @property
@@ -39,8 +39,7 @@ class TableRun:
         return pl.DataFrame([self.source.quoted(name, np.array(rows)) for name in names or self.source.frame.columns])
 
     def blamed(self, row: int) -> list[BlamedCell]:
-        told = [(row, cause) for cause in self.causes.get(row, ()) if not isinstance(cause, MeetsRule)]
-        return Wording(self.source, self.table.rows, self.table.columns).cells(told)
+        return self.reasons[row].cells if row in self.reasons else []
 
 
 def rank_rows(
@@ -58,12 +57,17 @@ def rank_rows(
     order = order[np.argsort(-scored.scores[order], kind="stable")]
     if top is not None:
         flagged = np.isin(np.arange(count), (order if labels is None else order[labels[order] != 0])[:top])
-    leads = np.arange(count) < _EXPLAINED * count if scored.p_values is None else scored.p_values[order] < _EXPLAINED
+    leads = np.arange(count) < min(_EXPLAINED * count, _MOST_EXPLAINED)
+    if scored.p_values is not None:  # Against known-normal rows, all may be strange, or none.
+        leads = (scored.p_values[order] < _EXPLAINED) & (np.arange(count) < _MOST_EXPLAINED)
     explained = order[leads | flagged[order]]
     causes = dict(zip(explained.tolist(), scored.explain(explained), strict=True)) if len(explained) else {}
-    sentences = Wording(source, table.rows, table.columns).reasons(causes, flagged)
-    reasons = pl.repeat(NOTHING, count, eager=True).scatter(explained, sentences) if sentences else NOTHING
-    ranking = pl.DataFrame({"row": np.arange(count), "score": scored.scores, "flagged": flagged, "reason": reasons})
+    reasons = Wording(source, table.rows, table.columns).reasons(causes, flagged)
+    sentences, which = pl.Series([NOTHING, *(reason.sentence for reason in reasons.values())]), np.zeros(count, int)
+    which[explained] = np.arange(1, len(sentences))
+    ranking = pl.DataFrame(
+        {"row": np.arange(count), "score": scored.scores, "flagged": flagged, "reason": sentences[which]}
+    )
     if scored.p_values is not None:
         ranking = ranking.with_columns(p_value=scored.p_values)
     if labels is not None:
@@ -72,7 +76,7 @@ def rank_rows(
     taken = {column.name.lower() for column in ids}
     origins = [own.alias(f"{own.name} (origin)" if own.name in taken else own.name) for own in source.origins]
     ranking = ranking.with_columns(*ids, *origins)[order].insert_column(1, pl.Series("rank", np.arange(1, count + 1)))
-    return TableRun(source, ranking, tuple(column.name for column in ids), table, causes, notes)
+    return TableRun(source, ranking, tuple(column.name for column in ids), table, reasons, notes)
 
 
 def describe(table: Encoded, count: int) -> str:

@@ -33,22 +33,34 @@ class BlamedCell:
 
 
 @dataclass(frozen=True)
+class RowReason:
+    sentence: str
+    """Such as "amount is 9500, expected about 120; country is KP, as in no other row"."""
+    cells: list[BlamedCell]
+
+
+@dataclass(frozen=True)
 class Wording:
     source: SourceTable
     rows: np.ndarray
     columns: Sequence[Column]
 
-    def reasons(self, causes: dict[int, tuple[Cause, ...]], flagged: np.ndarray) -> list[str]:
-        """A sentence for each row, such as "amount is 9500, expected about 120; country is KP, as in no other row"."""
+    def reasons(self, causes: dict[int, tuple[Cause, ...]], flagged: np.ndarray) -> dict[int, RowReason]:
         told = [(row, cause) for row, own in causes.items() for cause in own if not isinstance(cause, MeetsRule)]
-        clauses = map(self._clause, told, self.cells(told), self._contexts(told))
-        sentences = []
+        terms, reasons = zip(self._cells(told), self._contexts(told), strict=True), {}
         for row, own in causes.items():
-            parts = [f"meets the rule {cause.text}" if isinstance(cause, MeetsRule) else next(clauses) for cause in own]
-            sentences.append("; ".join(parts) or (_NO_ONE_VALUE if flagged[row] else NOTHING))
-        return sentences
+            clauses, cells = [], []
+            for cause in own:
+                if isinstance(cause, MeetsRule):
+                    clauses.append(f"meets the rule {cause.text}")
+                else:
+                    cell, context = next(terms)
+                    clauses.append(self._clause(cause, cell, context))
+                    cells.append(cell)
+            reasons[row] = RowReason("; ".join(clauses) or (_NO_ONE_VALUE if flagged[row] else NOTHING), cells)
+        return reasons
 
-    def cells(self, told: Sequence[tuple[int, CellCause]]) -> list[BlamedCell]:
+    def _cells(self, told: Sequence[tuple[int, CellCause]]) -> list[BlamedCell]:
         """For each row and cause. They are written a column at a time, which is far faster."""
         found: dict[int, BlamedCell] = {}
         for place, ats in _positions([cause.place for _, cause in told]).items():
@@ -62,7 +74,9 @@ class Wording:
             texts = column.texts(expected, 6).zip_with(is_close, column.texts(rounded, 3))
             texts = self.source.styled(column.source, texts) if column.kind == "number" else texts
             texts = nulled(texts, pl.Series(np.isnan(expected)))
-            for at, *cell in zip(ats, seen.tolist(), expected.tolist(), seen_texts, texts, strict=True):
+            for at, *cell in zip(
+                ats, seen.tolist(), expected.tolist(), seen_texts.to_list(), texts.to_list(), strict=True
+            ):
                 found[at] = BlamedCell(column.source, place, *cell)
         return [found[at] for at in range(len(told))]
 
@@ -71,7 +85,7 @@ class Wording:
         contexts = [""] * len(told)
         for names, ats in _positions([self._context_names(cause) for _, cause in told]).items():
             rows = np.array([told[at][0] for at in ats])
-            for at, *texts in zip(ats, *(self._texts(name, rows) for name in names), strict=True):
+            for at, *texts in zip(ats, *(self._texts(name, rows).to_list() for name in names), strict=True):
                 contexts[at] = " and ".join(map(_named, names, texts))
         return contexts
 
@@ -86,8 +100,8 @@ class Wording:
                 return column.texts(self.rows[rows, place])
         return self.source.quoted(name, rows)
 
-    def _clause(self, told: tuple[int, CellCause], cell: BlamedCell, context: str) -> str:
-        cause, column = told[1], self.columns[cell.place]
+    def _clause(self, cause: CellCause, cell: BlamedCell, context: str) -> str:
+        column = self.columns[cell.place]
         start, given = f"{column.name} is {cell.seen_text}", f" for {context}" if context else ""
         match cause:
             case Unexpected():

@@ -40,8 +40,7 @@ def render_table(run: TableRun, cases: int = CASES) -> str:
         }
 
     leading = (flagged if len(flagged) > 1 else top)["row"].to_list()
-    places = (getattr(cause, "place", None) for row in leading for cause in run.causes.get(row, ()))
-    blamed = Counter(place for place in places if place is not None).most_common(8)
+    blamed = Counter(cell.place for row in leading for cell in run.blamed(row)).most_common(8)
     scores = ranking["score"].to_numpy()
     counts, edges = np.histogram(
         scores, 60, (scores.min(), max(scores.max(), scores.min() + 1e-3 * (1 + abs(scores.min()))))
