@@ -1,0 +1,68 @@
+"""`scan_table` beside untuned peers on labelled tables: mean ROC-AUC and average precision.
+
+`--data` holds folders of Parquet files whose column `label` is 1 for an odd row, 0 for an ordinary one, or empty.
+The defaults were chosen on the first, third, ... file of each folder, so the others are reported apart.
+"""
+
+from timing import arguments
+
+# isort: split
+import numpy as np
+import polars as pl
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from oddfleet import scan_table
+
+MOST_ROWS = 50_000
+MOST_INDICATORS = 50
+
+
+def oddfleet(frame):
+    return scan_table(frame).ranking.sort("row")["score"].to_numpy()
+
+
+def peer(make):
+    """On standardised numbers with the median in gaps, and a 0 or 1 for each of the commonest categories."""
+
+    def score(frame):
+        parts = []
+        for column in frame:
+            if column.dtype.is_numeric():
+                column = column.cast(pl.Float64).fill_nan(None)
+                values = column.fill_null(column.median() or 0).to_numpy()
+                parts.append((values - values.mean()) / (values.std() or 1))
+            else:
+                commonest = column.drop_nulls().value_counts().sort("count", column.name, descending=True)[column.name]
+                parts += [column.eq_missing(value).to_numpy() for value in commonest[:MOST_INDICATORS]]
+        return make().fit(np.column_stack(parts).astype(float)).decision_scores_
+
+    return score
+
+
+def peers():
+    from pyod.models.ecod import ECOD
+    from pyod.models.iforest import IForest
+
+    return {"PyOD ECOD": peer(ECOD), "PyOD IForest": peer(lambda: IForest(random_state=0))}
+
+
+def quality(score, path):
+    frame = pl.read_parquet(path)
+    frame = frame.gather_every(-(-len(frame) // MOST_ROWS)).sample(fraction=1, shuffle=True, seed=0)
+    known = frame["label"].is_not_null().to_numpy()
+    pair = frame["label"].to_numpy()[known], score(frame.drop("label"))[known]
+    return roc_auc_score(*pair), average_precision_score(*pair)
+
+
+if __name__ == "__main__":
+    parser = arguments(__doc__)
+    parser.add_argument("--folders", nargs="*", default=["audits", "wild", "tables", "mixed"])
+    parser.add_argument("--alone", action="store_true", help="without the peers")
+    given = parser.parse_args()
+    print("| Folder | Method | AUC, all | AP, all | AUC, not chosen on | AP, not chosen on |")
+    for folder in given.folders:
+        paths = sorted((given.data / folder).glob("*.parquet"))[: 2 if given.quick else None]
+        for name, score in {"oddfleet": oddfleet, **({} if given.alone else peers())}.items():
+            found = np.array([quality(score, path) for path in paths])
+            figures = (*found.mean(axis=0), *found[1::2].mean(axis=0))
+            print(f"| {folder} | {name} | {' | '.join(f'{figure:.3f}' for figure in figures)} |", flush=True)
