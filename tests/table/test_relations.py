@@ -131,3 +131,10 @@ def test_neither_the_order_of_rows_nor_the_spelling_of_keys_matters():
     other = frame.with_columns(product_id=90_000 - pl.col("product_id")).sample(fraction=1, shuffle=True, seed=0)
     ours, theirs = (scan_table(table).ranking.sort("sale_no")["score"] for table in (frame, other))
     np.testing.assert_allclose(ours, theirs, atol=1e-8)
+
+
+def test_spending_that_a_bank_writes_as_negative_is_checked_alike():
+    frame = with_copies(changed(expenses(), 90, vendor="Deli", category="Meals", amount=2150), 50, {})
+    found = flags(frame.with_columns(-pl.col("amount")))
+    assert sorted(found) == [50, 90, 400]
+    assert found[90].startswith("amount is -2150, expected about -2")

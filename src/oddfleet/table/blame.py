@@ -42,7 +42,10 @@ def explainer(table: Encoded, evidence: RowEvidence, ranker: tuple[Scorer, np.nd
         seen = np.take_along_axis(evidence.rows[rows], blame.columns, axis=1)
         if ranker:
             for at in _blame_by_replacing(table.rows, rows, *ranker, model.ordinary, blame):
-                weighed[at], seen[at] = [], table.rows[rows[at], blame.columns[at]]
+                # Only a relation that is about the value which matters to the ranker is kept.
+                first = (cause for _, cause in weighed[at] if cause and cause.place == blame.columns[at, 0])
+                weighed[at] = [(blame.weights[at, 0], cause) for cause in first]
+                seen[at] = table.rows[rows[at], blame.columns[at]]
         cells = (part.tolist() for part in (blame.weights, blame.columns, seen, blame.expected))
         for own, weights, *terms in zip(weighed, *cells, strict=True):
             own += [(weight, cause_in(*cell)) for weight, *cell in zip(weights, *terms, strict=True) if weight > 0]

@@ -58,14 +58,14 @@ class AmountRule:
 
 
 def amount_places(table: Encoded, sample: np.ndarray) -> list[int]:
-    """The columns of positive numbers: first those most like a sum of money, and last those most like a count."""
+    """The columns of mostly one sign: first those most like a sum of money, and last those most like a count."""
     places = [place for place, column in enumerate(table.columns) if column.kind == "number"]
     values = np.sort(table.rows[np.ix_(sample, np.array(places, int))], axis=0)
     distinct = 1 + (values[1:] > values[:-1]).sum(axis=0)
-    positive = (values > 0).sum(axis=0) > 4 * (values <= 0).sum(axis=0)
+    one_sign = np.maximum((values > 0).sum(axis=0), (values < 0).sum(axis=0)) > 0.8 * (values == values).sum(axis=0)
     names = [table.columns[place].name for place in places]
     order = sorted(
-        np.flatnonzero(positive & (distinct > 1)),
+        np.flatnonzero(one_sign & (distinct > 1)),
         key=lambda at: (names[at] not in words.AMOUNT, names[at] in words.QUANTITY, -distinct[at]),
     )
     return [places[at] for at in order[:_MOST_AMOUNTS]]
@@ -98,11 +98,12 @@ def learn_amounts(table: Encoded, pairs: list[Pairs]) -> list[list[AmountRule]]:
 def _is_small_count(values: np.ndarray) -> bool:
     """From one to two is a doubling, and no error."""
     values = values[~np.isnan(values)]
-    return not (values % 1).any() and (values <= _SMALL_COUNT).mean() > 0.5
+    return not (values % 1).any() and (np.abs(values) <= _SMALL_COUNT).mean() > 0.5
 
 
 def _logs(values: np.ndarray) -> np.ndarray:
-    return np.log(values, out=np.full(values.shape, np.nan), where=values > 0)
+    """A refund, or a bank's debit, is as large as the price."""
+    return np.log(np.abs(values), out=np.full(values.shape, np.nan), where=values != 0)
 
 
 def _log_rates(rows: np.ndarray, place: int, per: int | None) -> np.ndarray:

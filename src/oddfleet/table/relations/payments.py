@@ -55,8 +55,9 @@ def _payments(table: Encoded) -> Iterator[_Payments]:
     # The party is what tells most rows apart. Rows that agree in all else too are less often a coincidence.
     party = max(names, key=lambda name: table.groupings[name].max())
     alike = pl.DataFrame([table.groupings[name] for name in names]).hash_rows().rank("dense").to_numpy()
+    paid = table.rows[:, amounts[0]] * np.sign(np.nansum(np.sign(table.rows[:, amounts[0]])))
     for parties in (table.groupings[party], np.where(table.groupings[party] < 0, -1, alike.astype(int)))[: len(names)]:
-        columns = {"day": np.floor(table.rows[:, min(dates)]), "party": parties, "amount": table.rows[:, amounts[0]]}
+        columns = {"day": np.floor(table.rows[:, min(dates)]), "party": parties, "amount": paid}
         frame = pl.DataFrame(columns).with_row_index("row").drop_nans()
         if len(frame := frame.filter(pl.col("party") >= 0, pl.col("amount") > 0)):
             yield _Payments(frame, amounts[0], party)
