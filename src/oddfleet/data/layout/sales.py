@@ -19,13 +19,13 @@ _PERVASIVE, SPARSE = 0.3, 0.6
 
 def are_sales(sample: pl.DataFrame, channels: tuple[str, ...], step: Step) -> bool:
     """Sales have numbers of their own, or come two and three at a time as often as chance has it."""
-    rows = _counting(sample, channels)
-    if rows.is_empty():
-        return False
     numbered = [name for name in own_columns(sample) if words.is_receipt_number(name) and name not in channels]
+    keys = _keys(sample)
+    moments = sample.n_unique(keys)
+    if (moments == sample.height and not numbered) or (rows := _counting(sample, channels)).is_empty():
+        return False
     filled = share_of_steps(sample, step)
-    keys = _keys(rows)
-    if any(sample.n_unique([*keys, name]) > sample.n_unique(keys) or filled < SPARSE for name in numbered):
+    if any(sample.n_unique([*keys, name]) > moments or filled < SPARSE for name in numbered):
         return True
     sizes = rows.group_by(*keys, *([PART] if PART in rows else [])).len()["len"]
     filled = min(filled, 0.98)
@@ -37,7 +37,9 @@ def are_sales(sample: pl.DataFrame, channels: tuple[str, ...], step: Step) -> bo
 
 def find_repeats(sample: pl.DataFrame, channels: tuple[str, ...], step: Step, shape: Shape, sales: bool) -> str:
     """`sum` for sales and shifts; else `newest`, which takes only plain copies and corrections for repeats."""
-    rows, keys = _counting(sample, channels), _keys(sample)
+    if sample.n_unique(keys := _keys(sample)) == sample.height:
+        return "sum" if sales else "newest"
+    rows = _counting(sample, channels)
     others = [name for name in own_columns(rows) if name not in channels]
     if rows.n_unique(keys) < rows.height:
         if any(name in words.SHIFT and rows.n_unique([*keys, name]) == rows.height for name in others):

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
-from oddfleet.data.cells.times import DAY_TICKS
+from oddfleet.data.cells.times import DAY_TICKS, to_ticks
 from oddfleet.data.notes import counted, quoted
 from oddfleet.data.panel.calendar import DAY, MONTH
 from oddfleet.errors import InputError
@@ -87,6 +88,13 @@ def usual_gap(gaps: np.ndarray) -> float | None:
         return exact
     middle = float(np.quantile(gaps, 0.5, method="lower"))
     return middle if np.mean(np.abs(gaps / middle - np.maximum(np.rint(gaps / middle), 1)) < 0.25) >= 0.75 else None
+
+
+def even_gap(times: pl.Series, share: float) -> float:
+    """The gap, in ticks, that this `share` of the distinct times keep to within a tenth; 0 if there is none."""
+    gaps = np.diff(to_ticks(times.drop_nulls().unique().sort()))
+    usual = float(np.median(gaps)) if len(gaps) else 0.0
+    return usual if usual and np.mean(np.abs(gaps - usual) <= 0.11 * usual) >= share else 0.0
 
 
 def nearest_months(seconds: float) -> float:

@@ -11,6 +11,7 @@ from oddfleet.data.cells.dates import possible_dates
 from oddfleet.data.cells.distinct import distinct, share, spread
 from oddfleet.data.cells.text import as_text, is_text
 from oddfleet.data.cells.times import DAY_TICKS, MOMENT, Times, read_clock, read_times, to_ticks
+from oddfleet.data.layout.steps import even_gap
 from oddfleet.data.notes import listed, quoted
 from oddfleet.data.options import FileOptions
 from oddfleet.errors import InputError
@@ -167,10 +168,7 @@ def _meant_as_times(times: Times, width: int, options: FileOptions) -> bool:
 
 
 def _even_step(times: pl.Series) -> float:
-    """The usual gap between the distinct times, in ticks; 0 if there is none."""
-    gaps = np.diff(to_ticks(times.drop_nulls().unique().sort()))
-    usual = float(np.median(gaps)) if len(gaps) >= 4 else 0.0
-    return usual if usual and np.mean(np.abs(gaps - usual) <= 0.11 * usual) >= 0.7 else 0.0
+    return even_gap(times, 0.7) if times.drop_nulls().n_unique() >= 5 else 0.0
 
 
 def _from_bare_digits(numbers: pl.Series, options: FileOptions) -> Times | None:

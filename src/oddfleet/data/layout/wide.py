@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
 from oddfleet.data.cells import words
 from oddfleet.data.cells.dates import month_number, possible_dates
-from oddfleet.data.cells.times import DAY_TICKS, Times, read_clock, read_times, to_ticks
+from oddfleet.data.cells.times import DAY_TICKS, Times, read_clock, read_times
 from oddfleet.data.files.header import UNNAMED
+from oddfleet.data.layout.steps import even_gap
 from oddfleet.data.notes import listed
 from oddfleet.data.options import FileOptions
 from oddfleet.errors import InputError
@@ -48,10 +48,9 @@ def dated_header(columns: Sequence[str], options: FileOptions, least: int = 2) -
     times = read_times(header, options, 0.6)
     if times is None or times.values.count() < least:
         return None
-    if times.form != "written" and times.values.count() > 1:  # Meter numbers can be the size of serial or epoch times.
-        gaps = np.diff(np.unique(to_ticks(times.values.drop_nulls())))
-        if not len(gaps) or np.median(gaps) < 60e6 or np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.11) < 0.6:
-            return None
+    # Meter numbers can be the size of serial or epoch times.
+    if times.form != "written" and times.values.count() > 1 and even_gap(times.values, 0.6) < 60e6:
+        return None
     kept = times.values.is_not_null()
     if mistyped := [
         name for name, text, ok in zip(names, texts, kept, strict=True) if not ok and re.fullmatch(_DATE, text)

@@ -53,8 +53,8 @@ def dial_use(entities: np.ndarray, ticks: np.ndarray, values: np.ndarray) -> Dia
     falls = np.flatnonzero(values < _before(entities, values))
     rows = np.arange(len(values))
     for false in (_lost_contact, _misread):
-        rows = rows[~false(entities[rows], ticks[rows], values[rows])]
-    entities, ticks, values = entities[rows], ticks[rows], values[rows]
+        if not (true := ~false(entities, ticks, values)).all():
+            rows, entities, ticks, values = rows[true], entities[true], ticks[true], values[true]
     before = _before(entities, values)
     use = values - before
     if len(fell := np.flatnonzero(use < 0)):
@@ -96,7 +96,9 @@ def dial_notes(name: str, values: np.ndarray, dial: DialUse, whose: str) -> list
 
 def _before(entities: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The entity's value in the row before."""
-    return np.r_[np.nan, np.where(entities[1:] == entities[:-1], values[:-1], np.nan)][: len(values)]
+    before = np.full(len(values), np.nan)
+    np.copyto(before[1:], values[:-1], where=entities[1:] == entities[:-1])
+    return before
 
 
 def _of_entity(entities: np.ndarray, values: np.ndarray, quantile: float) -> np.ndarray:
@@ -120,7 +122,7 @@ def _only_rises(entities: np.ndarray, values: np.ndarray) -> bool:
     before = _before(entities, values)
     moves = values - before
     rises = np.count_nonzero(moves > 0)
-    if rises < _LEAST_RISES or np.mean(values < 0) > 0.02:
+    if rises < max(_LEAST_RISES, 1.5 * np.count_nonzero(moves < 0)) or np.mean(values < 0) > 0.02:
         return False
     usual = _of_entity(entities, moves, 0.5)
     dips = (moves < 0) & (-moves <= np.clip(0.005 * before, 0.1 * usual, usual))
