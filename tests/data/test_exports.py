@@ -31,6 +31,8 @@ def with_registers(column, main, other):
         ("Soort", "Elektriciteit", "Gas"),
         ("OBIS", "1-0:1.8.0", "1-0:2.8.0"),
         ("unit", "kWh", "m3"),
+        ("k", "A+", "A-"),
+        ("type", "power", "gas"),
         ("Consumption Category", "GC", "CL"),
         ("Channel", 1, 2),
     ],
@@ -39,7 +41,7 @@ def test_registers_are_channels(register):
     frame = with_registers(*register)
     for options in ({}, {"id": "meter", "values": "kwh"}):
         panel = read(frame, **options)
-        assert panel.channels == tuple(map(str, register[1:]))
+        assert panel.channels == tuple(map(str, register[1:])) and all(panel.additive)
         np.testing.assert_array_equal(panel.values[:, 0], read(meters()).values[:, 0])
     one = single(frame.filter(meter="M0").drop("meter"))
     assert set(one.names) == set(panel.channels) and np.isfinite(one.values).sum(axis=1).tolist() == [96, 96]

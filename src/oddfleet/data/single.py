@@ -174,7 +174,7 @@ def _by_register(arrays: dict[str, np.ndarray], registers: pl.Series) -> dict[st
         raise InputError(f"{quoted(registers.name)} names over {MOST_CHANNELS} channels; check --channel")
     return {
         kind if len(arrays) == 1 else f"{kind} {name}": np.where(kinds == kind, array, np.nan)
-        for kind in sorted(kinds.unique(), key=lambda kind: (kind in words.RETURNED, kind))
+        for kind in sorted(kinds.unique(), key=lambda kind: (words.is_returned(kind), kind))
         for name, array in arrays.items()
     }
 

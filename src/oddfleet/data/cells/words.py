@@ -181,6 +181,11 @@ def is_average(name: str) -> bool:
     return name in AVERAGE or (not energy and (name in POWER_UNIT or (name in POWER and name not in AMOUNT)))
 
 
+def is_returned(name: str) -> bool:
+    """Of a register: does it count what flows back, in words or as A-, OBIS 2.8.0 or B1?"""
+    return name in RETURNED or re.search(r"^(?:A-|-A|B\d)$|\b2\.8\.\d", name) is not None
+
+
 def is_receipt_number(name: str) -> bool:
     return name in RECEIPT and (name in CODE or RECEIPT.is_all_of(name))
 

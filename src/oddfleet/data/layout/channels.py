@@ -107,7 +107,9 @@ def find_additive(
         raise InputError(f"{quoted(min(both))} is in both --sum and --mean; choose one")
 
     def averages(name: str) -> bool:
-        if words.is_average(name) or (words.is_average(unit) and name not in words.ENERGY):
+        if words.POWER.is_all_of(name) and "gas" in map(words.folded, channels) and not unit:  # Electricity, that is.
+            return False
+        if words.is_average(f"{name} {unit}"):
             return True
         if is_text(raw[name]) and spread(raw[name], 20).cast(pl.String).str.contains("[%°]").any():
             return True
@@ -121,7 +123,7 @@ def find_additive(
     def weight(name: str) -> tuple[bool, ...]:
         return (
             not additive[name],
-            name in words.RETURNED,
+            words.is_returned(name),
             not words.is_amount(name),
             name in words.COUNT or name in words.ASIDE,
         )
@@ -149,7 +151,7 @@ def _in_order_of_registers(sample: pl.DataFrame, names: Sequence[str]) -> tuple[
     """What is used comes before what is returned, and then what more rows have."""
     return tuple(
         sorted(
-            names, key=lambda name: (name in words.RETURNED, -sample[name].count(), -(sample[name].sum() or 0), name)
+            names, key=lambda name: (words.is_returned(name), -sample[name].count(), -(sample[name].sum() or 0), name)
         )
     )
 

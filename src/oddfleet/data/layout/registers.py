@@ -15,7 +15,7 @@ from oddfleet.data.notes import noted
 
 MOST_REGISTERS = 20
 _TITLE = "measure"
-_OBIS = r"^(?:\d-\d:)?\d{1,2}\.(?:8|29)\.\d(?:\*\d+)?$"
+_CODED = r"^(?:(?:\d-\d:)?\d{1,2}\.(?:8|29)\.\d(?:\*\d+)?|[AQR][-+]|[-+][AQR])$"  # As OBIS and meters' plates have it.
 
 
 def register_columns(frame: pl.DataFrame) -> list[str]:
@@ -93,4 +93,4 @@ def _names_quantities(column: pl.Series) -> bool:
     if not units.has_nulls():
         return units.n_unique() == len(units)
     measures = all(words.AMOUNT.is_all_of(cell) or words.COUNT.is_all_of(cell) for cell in cells)
-    return measures or all(cell in words.FLOW for cell in cells) or bool(cells.str.contains(_OBIS).all())
+    return measures or all(cell in words.FLOW for cell in cells) or bool(cells.str.contains(_CODED).all())

@@ -95,7 +95,7 @@ def _has_one_price(rows: pl.DataFrame, channels: tuple[str, ...]) -> bool:
     sold = rows.filter(pl.col(channels[0]) != 0).unique([ENTITY, TIME, *channels])
     alike = sold.group_by(ENTITY, *channels).len().group_by(ENTITY).agg(most=pl.max("len"), all=pl.sum("len"))
     alike = alike.filter(pl.col("all") >= 3)
-    return bool(alike["most"].sum() > 0.8 * alike["all"].sum())
+    return int(alike["most"].sum()) > 0.8 * int(alike["all"].sum())
 
 
 def share_of_steps(sample: pl.DataFrame, step: Step) -> float:

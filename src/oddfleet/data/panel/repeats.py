@@ -115,8 +115,8 @@ def _in_folded_hour(rows: pl.DataFrame, layout: Layout) -> pl.Series:
     if OFFSET in rows or rows["time"].dtype != pl.Datetime:
         return pl.repeat(False, rows.height, eager=True)
     time, day = pl.col("time"), pl.col("time").dt.date()
-    autumn = pl.when(time.dt.month().is_in([3, 10])).then(time.dt.day() >= 25)
-    autumn = autumn.otherwise(time.dt.month().is_in([4, 11]) & (time.dt.day() <= 7))
+    month, date = time.dt.month(), time.dt.day()
+    autumn = (month.is_in([3, 10]) & (date >= 25)) | (month.is_in([4, 11]) & (date <= 7))
     twice = pl.len().over(*_KEYS, *([PART] if PART in rows else [])) == 2
     doubled = pl.when(twice).then(time)
     alone = (doubled.max() - doubled.min()).over("entity", day) < pl.duration(hours=1)
