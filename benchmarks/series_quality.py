@@ -1,6 +1,7 @@
 """Average precision of the series detectors on each labelled collection, and how well their events match the labels.
 
-An event and a labelled stretch match if they come within ten steps of each other.
+An event and a labelled stretch match if they come within ten steps of each other. The rules for events were
+chosen on the first half of each collection (its series 1, 3, 5, ...).
 """
 
 from timing import arguments  # isort: split
@@ -37,8 +38,12 @@ def measure(frame, train, detector):
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--detector", nargs="+", default=["default"])
+    parser.add_argument("--half", type=int, choices=(1, 2), help="every other series of each collection")
     options = parser.parse_args()
-    index = pl.read_csv(options.data / "series" / "index.csv").gather_every(30 if options.quick else 1)
+    index = pl.read_csv(options.data / "series" / "index.csv")
+    if options.half:
+        index = index.filter(pl.int_range(pl.len()).over("collection") % 2 == options.half - 1)
+    index = index.gather_every(30 if options.quick else 1)
     for detector in options.detector:
         figures = pl.DataFrame(
             {
@@ -48,6 +53,7 @@ if __name__ == "__main__":
             for case, name, train in index.rows()
         )
         by_case = figures.group_by("case").agg(pl.mean("ap"), pl.exclude("ap").sum()).sort("case")
-        print(f"{detector}: mean AP {by_case['ap'].mean():.3f}")
+        means = by_case.select("ap", pl.col("right") / pl.col("events"), pl.col("found") / pl.col("stretches")).mean()
+        print("{}: mean AP {:.3f}; of events, precision {:.3f} and recall {:.3f}".format(detector, *means.row(0)))
         for case, precision, stretches, found, events, right in by_case.rows():
             print(f"  {case:5} AP {precision:.3f}, {found} of {stretches} found, {right} of {events} events right")

@@ -1,10 +1,12 @@
 import json
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import polars as pl
 import pytest
-from series_samples import hour, hourly, noise, spiked
+from series_samples import changed, hour, hourly, noise, seasonal, spiked
 from typer.testing import CliRunner
 
 from oddfleet import InputError
@@ -86,3 +88,57 @@ def test_follow_prints_an_event_before_the_input_ends():
 def test_follow_refuses_what_it_would_ignore():
     with pytest.raises(InputError, match="--detector"):
         run("-", "--follow", "--detector", "arima", text=TEXT)
+
+
+def german(values):
+    return "Zeit;Menge\n" + "".join(
+        f"{hour(step):%d.%m.%Y %H:%M};{value:,.0f}\n".replace(",", ".") for step, value in enumerate(values)
+    )
+
+
+def registers():
+    frame = hourly(Offtake=spiked(500), Injection=seasonal(seed=1) / 4).unpivot(index="time", variable_name="Register")
+    return frame.sort("time", maintain_order=True).write_csv()
+
+
+MESSY = {
+    "thousands": (german(100 * spiked(500)), 1450),
+    "placeholders": (hourly(power=changed(spiked(500), 700, 703, lambda _: -9999)).write_csv(), 14.5),
+    "a dial": (hourly(reading=(5000 + spiked(500).cumsum()).round(2)).write_csv(), 14.5),
+    "registers": (registers(), 14.5),
+    "a total": (TEXT + "Total,15000\n", 14.5),
+}
+
+
+@pytest.mark.parametrize("name", MESSY)
+def test_a_file_and_a_stream_read_alike(name, tmp_path):
+    text, peak = MESSY[name]
+    run("-", "--out", tmp_path, text=text)
+    for events in (pl.read_csv(tmp_path / "events.csv"), pl.read_csv(run("-", "--follow", text=text).stdout.encode())):
+        assert events["start"].to_list() == [str(hour(500))]
+        assert events["observed"].item() == pytest.approx(peak, rel=0.03)
+
+
+def test_follow_outlives_a_long_run_of_bad_lines():
+    lines = TEXT.splitlines()
+    lines[220:260] = ["sensor offline"] * 40
+    result = run("-", "--follow", text="\n".join(lines[:521]))
+    assert result.stderr.count("taken as a gap") == 40
+    assert pl.read_csv(result.stdout.encode())["start"].to_list() == [str(hour(500))]
+
+
+def test_reads_a_query(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "plant.db")) as database, database:
+        database.execute("create table readings (time text, power real)")
+        database.executemany("insert into readings values (?, ?)", pl.read_csv(TEXT.encode()).rows())
+    (tmp_path / "clean.csv").write_text(hourly(power=seasonal(seed=1)).write_csv())
+    url = f"sqlite:///{tmp_path / 'plant.db'}"
+    run(url, "--query", "select * from readings", "--train", tmp_path / "clean.csv", "--out", tmp_path / "out")
+    assert pl.read_csv(tmp_path / "out/events.csv")["start"].to_list() == [str(hour(500))]
+
+
+def test_leaves_a_strangers_files_alone(tmp_path):
+    (tmp_path / "events.csv").write_text("mine")
+    assert "series-events.csv" in run("-", "--out", tmp_path, text=TEXT).stdout
+    assert (tmp_path / "events.csv").read_text() == "mine"
+    assert pl.read_csv(tmp_path / "series-events.csv")["channels"].to_list() == ["power"]

@@ -81,8 +81,12 @@ def test_spikes_that_training_has_are_no_events_but_a_dip_is():
 
 @pytest.mark.parametrize(
     "series",
-    [np.exp(noise(3000)), np.where(noise(3000) > 2, np.exp(6 + noise(3000, 1) / 4), 0)],
-    ids=["heavy tail", "occasional sales"],
+    [
+        np.exp(noise(3000)),
+        np.where(noise(3000) > 2, np.exp(6 + noise(3000, 1) / 4), 0),
+        noise(3000) + 30 * ((np.sin(np.arange(3000) / 150) > 0.5) & (noise(3000, 1) > 1)),
+    ],
+    ids=["heavy tail", "occasional sales", "bouts of work"],
 )
 def test_ordinary_bursts_are_no_flood_of_events(series):
     assert len(scan(series).events) <= 2
@@ -122,3 +126,7 @@ def test_a_stream_tells_spikes_however_many():
     series[scattered(60)] += 30
     told = {event.start for reading in series for event in stream.update(reading).events}
     assert told <= set(scattered(60)) and len(told) > 0.85 * np.sum(scattered(60) >= 200)
+
+
+def test_a_cycle_of_no_whole_number_of_steps_has_no_events():
+    assert scan(np.arange(1000) % 37.3 / 37.3 + noise(1000) / 100).events.is_empty()

@@ -7,12 +7,13 @@ import pytest
 from series_samples import hour, hourly, noise, seasonal, spans, spiked
 
 from oddfleet import InputError, scan_series
-from oddfleet.data.options import FileOptions
-from oddfleet.series.reading.rows import on_steps, read_rows
+from oddfleet.data.options import ReadOptions
+from oddfleet.data.single import read_single
+from oddfleet.series.reading.series import on_steps
 
 
-def read(data, time=None, values=None):
-    return on_steps(read_rows(data, time, values, FileOptions()))
+def read(data):
+    return on_steps(read_single(data, ReadOptions()))
 
 
 def test_every_kind_of_input_reads_alike(tmp_path):
@@ -47,7 +48,7 @@ def test_a_mistyped_year_costs_no_memory():
 
 def test_irregular_times_are_taken_in_order():
     series = read({"time": np.abs(noise(100)).cumsum(), "value": noise(100)})
-    assert series.steps.tolist() == list(range(100)) and any("irregular" in note for note in series.notes)
+    assert series.steps.tolist() == list(range(100)) and any(note.kind == "irregular" for note in series.notes)
 
 
 def test_a_length_a_date_and_a_file_train_alike(tmp_path):

@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from oddfleet.data.notes import worded
-from oddfleet.data.options import FileOptions, Names
+from oddfleet.data.files.databases.addresses import beside
+from oddfleet.data.notes import Note, noted, worded
+from oddfleet.data.options import FileOptions, Names, ReadOptions
+from oddfleet.data.single import read_single
 from oddfleet.errors import InputError
 from oddfleet.parallel import check_process
 from oddfleet.series.channel import Channel
 from oddfleet.series.events.listing import list_events
 from oddfleet.series.events.stretches import find_stretches
-from oddfleet.series.reading.rows import Series, on_steps, read_rows
+from oddfleet.series.reading.series import Series, on_steps
 from oddfleet.series.reading.teaching import step_labels, with_training
 from oddfleet.series.scoring.methods import SERIES_DETECTORS, WINDOWED, common_window, run_classifier, run_detector
 from oddfleet.store.results import Placed, write_results
@@ -61,6 +63,8 @@ def scan_series(
     *,
     time: Names = None,
     values: Names = None,
+    channel: str | None = None,
+    cumulative: Names = None,
     detector: str = "default",
     window: int | None = None,
     period: int | None = None,
@@ -71,26 +75,33 @@ def scan_series(
 ) -> SeriesScan:
     """Score every reading of one series, and list its odd stretches.
 
-    `data` is a path, a list of paths, a table or an array of numbers. `train` marks clean readings: a number of rows
+    `data` is a path, a list of paths, a database URL, a table or an array of numbers. `channel` is the column that
+    names each row's register, and `cumulative` the channels that are dials, or "none"; both are found if absent.
+    `train` marks clean readings: a number of rows
     from the start, the date before which all is well, or a file or table of their own. `labels` is a table of odd
     stretches (start, end), from which `classifier` learns to find more. `window` and `period` are in steps, and are
     found from the data if absent. `reading` takes the options of `FileOptions`, such as `sheet`.
     """
     check_process()
     _check_choices(detector, window, labels, classifier)
-    options = FileOptions(**reading)
-    series = with_training(on_steps(read_rows(data, time, values, options)), train, options)
+    options = ReadOptions(
+        time=time, values=values, channel=channel, cumulative=cumulative, **vars(FileOptions(**reading))
+    )
+    series = with_training(on_steps(read_single(data, options)), beside(train, data), options)
     channels = _channels(series, period, window)
     window = window or common_window(channels, detector)
     if labels is None:
         detection = run_detector(detector, channels, window, seed)
     else:
-        detection = run_classifier(classifier or "forest", channels, window, step_labels(series, labels, options), seed)
+        detection = run_classifier(
+            classifier or "forest", channels, window, step_labels(series, beside(labels, data), options), seed
+        )
     notes = [*series.notes, _period_note(series, channels)]
     if labels is not None or detector in WINDOWED:
-        notes.append(f"The window is {window:,} steps.")
+        notes.append(noted("window", "The window is {steps:,} steps.", steps=window))
         if labels is None and len(channels[0]) < 14 * window:
-            notes.append("Too few such windows fit to tell the noise, so expect no events; a shorter --window helps.")
+            wording = "Too few such windows fit to tell the noise, so expect no events; a shorter --window helps."
+            notes.append(noted("few windows", wording))
     scores = np.where(np.isnan(series.readings).all(axis=0), np.nan, detection.scores)
     if np.isnan(scores).all():
         raise InputError(f"{series.rows.source}: gaps leave nothing to compare; try a shorter --window, or the default")
@@ -122,9 +133,12 @@ def _channels(series: Series, period: int | None, window: int | None) -> list[Ch
     return [Channel.of(readings, series.train, period) for readings in series.readings]
 
 
-def _period_note(series: Series, channels: list[Channel]) -> str:
+def _period_note(series: Series, channels: list[Channel]) -> Note:
     periods = {name: channel.period for name, channel in zip(series.rows.names, channels, strict=True)}
     if len(set(periods.values())) == 1:
-        return f"The period is {channels[0].period:,} steps." if channels[0].period else "No period was found."
+        steps = channels[0].period
+        return noted("period", "The period is {steps:,} steps." if steps else "No period was found.", steps=steps)
     found = [f"{name} {period:,}" for name, period in periods.items() if period]
-    return f"Periods, in steps: {', '.join(found[:8])}{', and more' * (len(found) > 8)}."
+    return noted(
+        "period", "Periods, in steps: {periods}" + ", and more" * (len(found) > 8) + ".", periods=", ".join(found[:8])
+    )

@@ -3,15 +3,18 @@
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from math import isfinite, nan
 from numbers import Real
 from statistics import median
 from typing import Any
 
+import numpy as np
+
+from oddfleet.data.layout.steps import usual_gap
+from oddfleet.data.single import HUGE
 from oddfleet.errors import InputError
 from oddfleet.series.events.reasons import BRIEF, Contrast, Event, OddLevel, OddPattern, OddReading, Reason, Stuck
-from oddfleet.series.reading.rows import HUGE
 from oddfleet.series.stream_channel import Judgement, StreamChannel
 
 SHORTEST_WARM_UP = 120
@@ -80,7 +83,7 @@ class SeriesStream:
         self._running: dict[int, _Running] = {}
         self._count, self._steps, self._next_lesson = 0, 0, warm_up
         self._latest: Any = None
-        self._intervals: deque[Any] = deque(maxlen=15)
+        self._intervals: deque[float] = deque(maxlen=15)
 
     def update(self, reading: float | None | Iterable[float | None], time: Any = None) -> StreamScore:
         """Take one number for each channel; None or NaN is a gap. Times that are dates or numbers reveal gaps too."""
@@ -121,10 +124,12 @@ class SeriesStream:
         self._latest = time
         if before is None:
             return 0
-        self._intervals.append(time - before)
-        step = median(self._intervals)
-        regular = sum(abs(interval / step - 1) < 0.25 for interval in self._intervals) >= 10
-        return min(max(round(self._intervals[-1] / step) - 1, 0), self._history // 4) if regular else 0
+        interval = time - before
+        self._intervals.append(interval.total_seconds() if isinstance(interval, timedelta) else interval)
+        if len(self._intervals) < 10 or self._intervals[-1] < 1.5 * median(self._intervals):
+            return 0
+        step = usual_gap(np.array(self._intervals))
+        return min(round(self._intervals[-1] / step) - 1, self._history // 4) if step else 0
 
     def _track(self, number: int, judgement: Judgement, value: float, time: Any) -> Event | None:
         running = self._running.get(number)

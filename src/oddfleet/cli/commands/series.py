@@ -1,7 +1,6 @@
 """`oddfleet series`."""
 
 import csv
-import io
 import json
 import sys
 from collections.abc import Iterable
@@ -13,7 +12,7 @@ import typer
 
 from oddfleet.cli.printing import printable, progress, say, show_table
 from oddfleet.cli.reading import with_options
-from oddfleet.data.options import FileOptions
+from oddfleet.data.options import FileOptions, ReadOptions
 from oddfleet.errors import InputError
 
 SHOWN = 10
@@ -26,14 +25,16 @@ _TRAIN = "Clean readings: a number of rows from the start, the date before which
 
 @with_options(FileOptions)
 def series(
-    files: Annotated[list[Path], typer.Argument(help="The series, or - for standard input.", allow_dash=True)],
+    files: Annotated[list[str], typer.Argument(help="The series: files, a database URL, or - for standard input.")],
     train: Annotated[str | None, typer.Option(help=_TRAIN)] = None,
     time: Annotated[str | None, typer.Option(help="The column of times.")] = None,
     values: Annotated[str | None, typer.Option(help="The columns of readings, with commas.")] = None,
+    channel: Annotated[str | None, typer.Option(help="The column that names each row's register, if any.")] = None,
+    cumulative: Annotated[str | None, typer.Option(help="Channels that are dials, or 'none'.")] = None,
     detector: Annotated[str, typer.Option(help=_DETECTORS)] = "default",
     window: Annotated[int | None, typer.Option(help="Steps in a window, for the detectors that use one.")] = None,
     period: Annotated[int | None, typer.Option(help="Steps in a cycle, if the one found is wrong.")] = None,
-    labels: Annotated[Path | None, typer.Option(help="Known odd stretches (start, end) to learn from.")] = None,
+    labels: Annotated[str | None, typer.Option(help="Known odd stretches (start, end) to learn from.")] = None,
     classifier: Annotated[str | None, typer.Option(help="What learns from the labels; forest by default.")] = None,
     follow: Annotated[bool, typer.Option("--follow", help="Print events as the lines come; write no files.")] = False,
     out: Annotated[Path, typer.Option(help="The folder for the scores, events and report.")] = Path("oddfleet-out"),
@@ -42,23 +43,22 @@ def series(
     **reading: Any,
 ) -> None:
     """Find the odd stretches of one series."""
+    reading |= {"time": time, "values": values, "channel": channel, "cumulative": cumulative}
     if follow:
         if detector != "default" or window or labels or classifier or format not in ("csv", "json"):
             raise InputError("--follow takes no --detector, --window, --labels or --classifier, and prints csv or json")
-        if [str(file) for file in files] != ["-"] or not (train or "0").isdecimal():
+        if files != ["-"] or reading["query"] or not (train or "0").isdecimal():
             raise InputError(
                 "--follow reads standard input (-), and its --train is the number of readings to warm up on"
             )
-        _follow(time, values, FileOptions(**reading), format, warm_up=int(train or 200), period=period, seed=seed)
+        _follow(ReadOptions(**reading), format, warm_up=int(train or 200), period=period, seed=seed)
         return
     from oddfleet.api.series import scan_series
 
     with progress() as step:
         step("Reading and scoring")
-        columns: dict[str, Any] = {"time": time, "values": values, "window": window, "period": period}
-        result = scan_series(
-            files, train, detector=detector, labels=labels, classifier=classifier, seed=seed, **columns, **reading
-        )
+        method: dict[str, Any] = {"detector": detector, "window": window, "period": period, "seed": seed}
+        result = scan_series(files, train, labels=labels, classifier=classifier, **method, **reading)
         step("Writing")
         placed = result._write(out, format)
     count = len(result.events)
@@ -71,12 +71,12 @@ def series(
     say(*placed.notes, f"Wrote {', '.join(map(str, placed.paths))}.")
 
 
-def _follow(time: str | None, values: str | None, options: FileOptions, format: str, **settings: Any) -> None:
+def _follow(options: ReadOptions, format: str, **settings: Any) -> None:
     import polars as pl
 
     from oddfleet.data.files.writing import escaped
     from oddfleet.series.events.reasons import Event
-    from oddfleet.series.reading.lines import read_lines
+    from oddfleet.series.reading.lines import LineReader
     from oddfleet.series.stream import SeriesStream
 
     def tell(text: str) -> None:
@@ -95,19 +95,19 @@ def _follow(time: str | None, values: str | None, options: FileOptions, format: 
         csv.writer(sys.stdout, lineterminator="\n").writerow(rounded)
         sys.stdout.flush()
 
-    try:
-        text = io.TextIOWrapper(sys.stdin.buffer, options.encoding or "utf-8-sig", errors="replace")
-    except LookupError as error:
-        raise InputError(f"there is no --encoding {options.encoding!r}; give one such as utf-8 or cp1251") from error
+    SeriesStream(**settings)  # Bad settings are refused before any waiting.
     tell(f"Warming up: the first {settings['warm_up']:,} readings are not judged.")
-    names, lines = read_lines(text, time, values, options)
-    stream, warming_up = SeriesStream(names, **settings), True
-    tell(f"Channels: {', '.join(names)}.")
+    lines = LineReader(sys.stdin.buffer, options, settings["warm_up"])  # type: ignore[arg-type]
+    stream, warming_up = SeriesStream(lines.names, **settings), True
+    for note in lines.notes:
+        tell(str(note))
     if format == "csv":
         write([column.name for column in fields(Event)])
     for line in lines:
         for fault in line.faults:
             tell(f"{fault}; taken as a gap.")
+        if lines.timed and line.time is None:  # The next time shows the gap, if there was one.
+            continue
         scored = stream.update(line.values, line.time)
         if warming_up and not scored.warming_up:
             tell("Warmed up.")

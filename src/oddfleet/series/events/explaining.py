@@ -21,8 +21,8 @@ from oddfleet.series.events.stretches import Stretch
 _SETTLED = 16  # Steps, or whole cycles of at least as many, over which a level is measured.
 
 
-def explain(stretch: Stretch, channel: Channel, ordinary: Ordinary) -> Reason:
-    """The first statement that the readings bear out. The stretch begins and ends with a reading."""
+def explain(stretch: Stretch, channel: Channel, ordinary: Ordinary) -> Reason | None:
+    """The first statement that the readings bear out, if any. The stretch begins and ends with a reading."""
     expectation, noise = stretch.expectation, stretch.expectation.noise
     present = ~np.isnan(expectation.observed)
     observed, course = expectation.observed[present], expectation.course[present]
@@ -36,7 +36,7 @@ def explain(stretch: Stretch, channel: Channel, ordinary: Ordinary) -> Reason:
     if expectation.shift and (change := _new_level(stretch, channel, abs(errors[peak]))):
         return change
     if count <= BRIEF:
-        return OddReading(worst, ordinary)
+        return OddReading(worst, ordinary) if abs(errors[peak]) > noise else None
     # One wild reading moves a mean, but is no level.
     shifted = abs(errors.mean()) > max(noise, errors.std()) or stretch.aspect == "level"
     if shifted and np.median(errors) * np.sign(errors.mean()) > abs(errors.mean()) / 2:

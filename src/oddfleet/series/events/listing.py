@@ -35,10 +35,13 @@ def list_events(
         number: Ordinary.of(channels[number].readings[ordinary_steps(channels[number], odd)])
         for number in {stretch.channel for stretch in stretches}
     }
+    reasons = {
+        each: reason for each in stretches if (reason := explain(each, channels[each.channel], ordinary[each.channel]))
+    }
     rows, lines = [], []
-    for lead, *others in _across_channels(stretches):
+    for lead, *others in _across_channels(list(reasons)):
         numbers = list(dict.fromkeys(stretch.channel for stretch in (lead, *others)))
-        reason, struck = explain(lead, channels[lead.channel], ordinary[lead.channel]), [names[at] for at in numbers]
+        reason, struck = reasons[lead], [names[at] for at in numbers]
         text = f"{reason}; also in {', '.join(struck[1:])}" if others else str(reason)
         own, present = lead.expectation, ~np.isnan(lead.expectation.observed)
         means = own.course[present].mean(), own.observed[present].mean()

@@ -18,7 +18,7 @@ _LASTING = ("stuck", "level", "unrest")
 _NEAR = 256
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stretch:
     """The steps `start` to `stop - 1` of one channel, the view that found them, and what was expected of them."""
 
@@ -75,7 +75,20 @@ def _judged(stretch: Stretch, channel: Channel) -> Stretch | None:
     doubtful = stretch.strength < 2 or (len(steps) <= BRIEF and stretch.aspect != "accord")
     if doubtful and stretch.aspect not in (*_LASTING, "labels") and not part.shift and np.abs(part.deviates).max() < 3:
         return None
+    if len(steps) <= BRIEF and _slips(channel, start, stop, float(np.abs(part.observed - part.course).max())):
+        return None
     return replace(stretch, start=start, stop=stop, expectation=replace(part, observed=channel.readings[start:stop]))
+
+
+def _slips(channel: Channel, start: int, stop: int, error: float) -> bool:
+    """Is it a jump that came a little early or late, as jumps often do in a cycle of no whole number of steps?"""
+    readings, period = channel.bridged, channel.period
+    edges = np.diff(readings[max(start - 1, 0) : stop + 1])[[0, -1]]
+    if not period or np.abs(edges).min() > error / 4:
+        return False
+    near = readings[max(start - 16 * period, 0) : stop + 16 * period]
+    early, same, late = (np.abs(near[period + 1 :] - near[lag : lag - period - 1]) for lag in range(3))
+    return bool(np.sum((same > error / 2) & (np.minimum(early, late) < error / 4)) > 2)
 
 
 def covered(stretches: Sequence[Stretch], length: int, margin: int = 0) -> np.ndarray:
@@ -129,7 +142,7 @@ def _cut(channel: Channel, alarm: Alarm, suspect: np.ndarray) -> Stretch:
     strength = float(alarm.strength.max())
     if alarm.aspect in _LASTING:
         expectation = expect_usual(channel, start, stop, suspect)
-        low, high = (half, stop - start - half) if alarm.aspect == "unrest" else (0, stop - start)
+        low, high = (half, max(stop - start - half, half + 1)) if alarm.aspect == "unrest" else (0, stop - start)
         if alarm.aspect == "level":
             departure = expectation.deviates * np.sign(expectation.deviates.mean())
             low, high = _richest(departure - departure.mean() / 2)

@@ -10,19 +10,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from oddfleet.data.files.databases.addresses import is_database, public_name
 from oddfleet.data.files.table import parse_numbers, parse_times, read_table
-from oddfleet.data.options import FileOptions
+from oddfleet.data.notes import listed, noted
+from oddfleet.data.options import FileOptions, ReadOptions
+from oddfleet.data.single import read_single
 from oddfleet.errors import InputError
 from oddfleet.series.gaps import bridge
 from oddfleet.series.period import find_period
-from oddfleet.series.reading.rows import FEWEST_READINGS, Series, on_steps, read_rows
+from oddfleet.series.reading.series import FEWEST_READINGS, Series, on_steps
 from oddfleet.series.reading.timeline import as_numbers
 
 _SEAM = 64
 _DAY = 86_400e6
 
 
-def with_training(series: Series, train: Any, options: FileOptions) -> Series:
+def with_training(series: Series, train: Any, options: ReadOptions) -> Series:
     """`train` is a number of rows from the start, the time before which all is clean, or readings of its own."""
     if isinstance(train, str) and train.strip().lstrip("-").isdecimal():
         train = int(train)
@@ -31,21 +34,24 @@ def with_training(series: Series, train: Any, options: FileOptions) -> Series:
     source, steps = series.rows.source, np.sort(series.steps[series.steps >= 0])
     if isinstance(train, Integral):
         count = int(train)
-    elif isinstance(train, Real | date | np.datetime64) or (isinstance(train, str) and not os.path.exists(train)):
+    elif isinstance(train, Real | date | np.datetime64) or (
+        isinstance(train, str) and not (os.path.exists(train) or is_database(train))
+    ):
         cells = np.array([train], "datetime64[us]") if isinstance(train, np.datetime64) else [train]
         until = _moments(pl.Series("train", cells), series, options) if _dated(series) else None
         if until is None:
             forms = "a whole number of rows, a date" if _dated(series) else "a whole number of rows"
-            raise InputError(f"{source}: --train {train} is neither {forms} nor a file that exists")
+            raise InputError(f"{source}: --train {public_name(str(train))} is neither {forms} nor a file that exists")
         count = int(np.sum(as_numbers(series.rows.times) < until[0]))
     else:
-        return _after(on_steps(read_rows(train, series.rows.time_columns, series.rows.names, options)), series)
+        alike = replace(options, query=None, time=series.rows.time_columns, cumulative=series.rows.dials or "none")
+        return _after(on_steps(read_single(train, alike)), series)
     if not FEWEST_READINGS <= count < len(steps) or steps[count - 1] == steps[-1]:
         raise InputError(
             f"{source}: --train {train} takes {count:,} of {len(steps):,} rows; "
             f"it must take at least {FEWEST_READINGS}, and leave some to be judged"
         )
-    notes = (*series.notes, f"The first {count:,} rows in time were taken as clean.")
+    notes = (*series.notes, noted("training", "The first {count:,} rows in time were taken as clean.", count=count))
     return replace(series, train=int(steps[count - 1]) + 1, notes=notes)
 
 
@@ -53,7 +59,7 @@ def step_labels(series: Series, labels: Any, options: FileOptions) -> np.ndarray
     """1, 0 or NaN for each step, from a table of start, end (both included) and, if not all are 1, label."""
     if isinstance(labels, list | tuple) and all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in labels):
         labels = pl.DataFrame({"start": [pair[0] for pair in labels], "end": [pair[1] for pair in labels]})
-    table = read_table(labels, options)
+    table = read_table(labels, replace(options, query=None))
     frame = table.frame.rename(lambda name: name.strip().lower())
     if not {"start", "end"} <= set(frame.columns):
         raise InputError(f"{table.name}: labels need the columns start and end, and may have label (1 odd, 0 ordinary)")
@@ -92,14 +98,16 @@ def _moments(column: pl.Series, series: Series, options: FileOptions) -> np.ndar
 
 def _after(clean: Series, series: Series) -> Series:
     """The clean readings, a gap, then the series. The gap's length keeps the cycle in phase."""
-    if clean.rows.names != series.rows.names:
-        raise InputError(f"{clean.rows.source}: a channel of {series.rows.source} is empty here; choose with --values")
-    seam, before, after = _SEAM, bridge(clean.readings[0]), np.nan_to_num(bridge(series.readings[0]))
+    if absent := [name for name in series.rows.names if name not in clean.rows.names]:
+        raise InputError(f"{clean.rows.source}: it has no readings of {listed(absent)}; choose channels with --values")
+    known = clean.readings[[clean.rows.names.index(name) for name in series.rows.names]]
+    seam, before, after = _SEAM, bridge(known[0]), np.nan_to_num(bridge(series.readings[0]))
     if period := find_period(before):
         last, first = before[-2 * period :], after[:period]
         fit = np.correlate(last - last.mean(), first - first.mean())[:period]
         seam += (int(fit.argmax()) - _SEAM) % period
-    train = clean.readings.shape[1] + seam
-    readings = np.hstack([clean.readings, np.full((len(clean.readings), seam), np.nan), series.readings])
-    notes = (*series.notes, f"The {len(clean.steps):,} rows of {clean.rows.source} were taken as clean.")
+    train = known.shape[1] + seam
+    readings = np.hstack([known, np.full((len(known), seam), np.nan), series.readings])
+    wording = "The {count:,} rows of {file} were taken as clean."
+    notes = (*series.notes, noted("training", wording, count=len(clean.steps), file=clean.rows.source))
     return Series(series.rows, np.where(series.steps >= 0, series.steps + train, -1), readings, train, notes)

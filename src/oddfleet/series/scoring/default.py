@@ -7,7 +7,7 @@ import numpy as np
 
 from oddfleet.parallel import map_threads
 from oddfleet.series.channel import Channel, Scale, View
-from oddfleet.series.gaps import runs, window_counts
+from oddfleet.series.gaps import runs
 from oddfleet.series.scoring.alarms import CERTAIN, HINT, Alarm, Detection, alarms_of, borne_out
 from oddfleet.series.scoring.lasting import HABIT, departure_views, stuck_stretches
 from oddfleet.series.scoring.likeness import running_mean
@@ -36,7 +36,7 @@ def find_oddities(channels: Sequence[Channel], seed: int = 0) -> Detection:
     }
     # A window of a few steps that holds a habit says no more than that it is there.
     alarms = [a.only(a.clear_of(spikes[a.channel].habits)) if a.window <= 16 else a for a in whole.alarms]
-    scores, beneath = whole.scores, {}
+    scores, beneath = whole.scores.copy(), {}
     for number, (channel, own) in enumerate(zip(channels, spikes, strict=True)):
         if len(runs(own.strength > 0)) >= HABIT:
             calm = _without(own, channel)
@@ -44,13 +44,11 @@ def find_oddities(channels: Sequence[Channel], seed: int = 0) -> Detection:
             # This is a second chance to be wrong, so it takes a wider margin.
             sure = [a for a in again.alarms if a.strength.max() > CERTAIN or a.aspect in ("level", "stuck")]
             beneath[number] = calm, [replace(alarm, channel=number) for alarm in sure]
-            if len(channels) == 1:
-                near_habit = window_counts(np.pad(own.habits, NEIGHBOURS), 2 * NEIGHBOURS + 1) > 0
-                scores = np.where(near_habit, again.scores, scores)
-    for own in spikes:  # A spike outranks the neighbours that share its windows.
+    for own in spikes:  # A faulty spike outranks the habits, and the neighbours that share its windows.
+        least = whole.scores[own.habits].max(initial=0)
         for start, stop in runs(own.faults):
-            around = scores[max(start - NEIGHBOURS, 0) : stop + NEIGHBOURS].max()
-            scores[start:stop] = max(1.01 * around, _SPIKE * np.sqrt(own.strength[start]))
+            around = whole.scores[max(start - NEIGHBOURS, 0) : stop + NEIGHBOURS].max()
+            scores[start:stop] = 1.01 * max(least, around, _SPIKE * np.sqrt(own.strength[start]))
     return Detection(scores, alarms, due, beneath)
 
 

@@ -1,7 +1,7 @@
 """Brief rises and dips that stand clear of the noise, however many there are.
 
 The views take their limits from a series' own peaks, so many spikes hide each other, and whatever else is wrong. Here
-each direction is measured from the quiet readings upwards, and spikes are excused only by keeping a schedule.
+each direction is measured from the quiet readings upwards, and spikes are excused only as habits.
 """
 
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from oddfleet.series.scoring.limits import CHANCE
 
 _WIDEST = 5
 _BULK = 0.9  # At least so many of the readings are no spikes.
+_WORK = 0.04
 _CYCLES = 9
 _TAIL = 20  # Peaks from which the noise's tail is measured.
 _GAP = (2, 3)  # The least and the most by which spikes must exceed the noise's highest peak.
@@ -27,7 +28,7 @@ class Spikes:
     """For each step of a channel, in its scaled values.
 
     `base` is the course beneath the spikes. `strength` is by what factor a spike passes its limit, and 0 elsewhere.
-    `habits` marks the spikes that are no fault: they keep a schedule, or the training stretch has their like.
+    `habits` marks the spikes that are no fault: they keep a schedule, are its work, or are taught by training.
     """
 
     base: np.ndarray
@@ -131,7 +132,7 @@ def _limit(heights: np.ndarray, least: float) -> float:
 
 
 def _habitual(spans: np.ndarray, sizes: np.ndarray, channel: Channel) -> np.ndarray:
-    """Which spikes are about as large as the others of their schedule, or as two in the training stretch."""
+    """Which spikes are about as large as the others of their schedule or bouts, or as two in the training stretch."""
     starts, usual = spans[:, 0], np.zeros(len(sizes), bool)
     if len(sizes) >= _FEWEST_ROUNDS and (scheduled := _on_schedule(starts)).any():
         typical = np.quantile(sizes[scheduled], 0.75)
@@ -141,6 +142,13 @@ def _habitual(spans: np.ndarray, sizes: np.ndarray, channel: Channel) -> np.ndar
         after = np.searchsorted(edges, starts)
         nearest = np.minimum(edges[after] - starts, starts - edges[after - 1])
         usual |= scheduled & (sizes <= typical / 2) & (nearest > 0.7 * np.median(np.diff(starts[scheduled])))
+    # What fills much of the time, and comes in bouts, is the channel's work. Chance gives gaps that vary by their mean.
+    if (
+        np.diff(spans).sum() > _WORK * len(channel)
+        and len(gaps := np.diff(starts)) > _TAIL
+        and gaps.std() > 1.4 * gaps.mean()
+    ):
+        usual |= sizes <= 2 * np.quantile(sizes, 0.9)
     if len(taught := np.sort(sizes[spans[:, 1] <= channel.train])) > 1:
         usual |= (sizes >= taught[0] / 2) & (sizes <= 1.5 * taught[-2])
     return usual
