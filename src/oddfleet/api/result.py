@@ -23,6 +23,7 @@ from oddfleet.store.folder import Change, changing
 from oddfleet.store.results import Placed
 from oddfleet.store.runs import add_run
 from oddfleet.store.verdicts import Verdict
+from oddfleet.verdicts.flags import flags_of
 from oddfleet.verdicts.kept import KeptVerdicts
 
 
@@ -79,13 +80,11 @@ def scanning_into(out: Folder | None) -> Iterator[Change | None]:
         yield change
 
 
-def draft_results(
-    change: Change, run: Run, format: str, cases: int | None, changes: pl.DataFrame | None = None
-) -> None:
-    if changes is not None:
-        change.export(f"changes.{format}", changes)
+def draft_results(change: Change, run: Run, findings: Findings, format: str, cases: int | None) -> None:
+    if findings.changes is not None:
+        change.export(f"changes.{format}", findings.changes)
     change.export(f"ranking.{format}", run.ranking)
-    change.export("report.html", render_fleet(run, cases=cases))
+    change.export("report.html", render_fleet(run, cases=cases, flags=flags_of(findings)))
 
 
 def saved_into(
@@ -97,8 +96,9 @@ def saved_into(
     returned: Collection[str] = (),
 ) -> ScanResult:
     """Commit the result as the start of a new history. The `returned` entities were cleared before."""
-    draft_results(change, result.run, format, cases)
-    add_run(result.run, change, Findings.of_scan(result.run, returned))
+    findings = Findings.of_scan(result.run, returned)
+    draft_results(change, result.run, findings, format, cases)
+    add_run(result.run, change, findings)
     (kept or KeptVerdicts.of(change.before, change.folder)).save(change.folder)
     earlier = set_aside(change, result.run)
     verdicts.record(change.folder, result.given)

@@ -105,7 +105,7 @@ def update(
         else:
             done = updated(state, History.load(state), feed, horizon, refitting, progress)
             progress("Writing")
-            draft_results(change, done.run, format, cases, done.findings.changes)
+            draft_results(change, done.run, done.findings, format, cases)
             done.add_to(change)
             result = committed(_result_of(done), change.commit((state, *state.earlier), untold=True))
     tell(result := sent_to(target, result))
@@ -133,13 +133,13 @@ def _undone(state: State, change: Change, format: str, cases: int | None) -> Upd
         raise InputError(f"{state.folder}: no update to undo; it keeps the last {UNDOABLE} since the scan")
     back, last = state.earlier[0], findings_of(state).changes
     assert last is not None
-    run, changes = run_in(back), findings_of(back).changes
+    run, findings = run_in(back), findings_of(back)
     for name in back.files:
         back.path(name)
     change.parts, change.files = dict(back.parts), dict(back.files)
-    draft_results(change, run, format, cases, changes)
+    draft_results(change, run, findings, format, cases)
     placed = change.commit(state.earlier[1:])
-    if changes is None:
+    if findings.changes is None:
         retire_changes(state.folder, None)
     end, left = run.calendar.times[-1], len(state.earlier) - 1
     note = f"Undid the last update: the readings end at {end}, and {left} more can be undone."

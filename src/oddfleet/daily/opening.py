@@ -8,6 +8,7 @@ import polars as pl
 
 from oddfleet.daily.fitting import fit_as_set, ranked_as_set
 from oddfleet.daily.settings import not_passed, position_of, reading_as_before
+from oddfleet.data.notes import worded
 from oddfleet.data.panel.array import Panel
 from oddfleet.engines.disk import StoredFleet
 from oddfleet.engines.fleet import sample_from, sample_ids, score_fleet
@@ -65,7 +66,7 @@ def model_of(
         return load_model(state, features), ()
     except OutdatedError:
         run = _refitted(state, features, schemes)
-        return SavedModel.of(run), run.notes[len(heading_of(state)[1]) :]
+        return SavedModel.of(run), worded(run.notes[len(heading_of(state)[1]) :])
 
 
 def _refitted(state: State, features: Sequence[CustomFeature], schemes: Sequence[Scheme]) -> Run:

@@ -20,6 +20,7 @@ from oddfleet.data.layout.settled import Layout
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.data.panel.span import first_slot
+from oddfleet.data.panel.spreading import with_gaps_exempt
 from oddfleet.data.readings import Readings
 from oddfleet.fleet.reasons.status import last_true
 from oddfleet.store.codec import Tables
@@ -172,6 +173,7 @@ class History:
             step = self.layout.step
             starts = step.starts(first_slot(calendar, step) + np.arange(len(calendar) + 1))
             exempt = exempt_mask(ids, starts, self.known.events)
+        exempt = with_gaps_exempt(exempt, values, self.layout) if self.layout else exempt
         opening = None
         if self.layout and any(self.layout.cumulative):
             first = self.index.select(pl.col(f"^{OPENING}.*$").gather(places))

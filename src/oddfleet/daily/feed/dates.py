@@ -33,7 +33,7 @@ def without_strays(readings: Readings, history: History) -> tuple[Readings, list
                 break
             if (2 * count < fleet or leap > OUTAGE_STEPS) if side > 0 else leap > FAR_STEPS:
                 cause = (
-                    f"{counted(len(rows), 'row')} of {counted(count, 'entity')}, such as at {example}, are far from "
+                    f"{counted(len(rows), 'row')} of {counted(count, 'entity')}, such as at {example!s}, are far from "
                     f"the history, which runs from {stored.times[0]} to {stored.times[-1]}, with no readings in between"
                 )
                 return readings, [], cause

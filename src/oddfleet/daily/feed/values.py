@@ -79,7 +79,7 @@ class _Feed:
         return cls(old_off, new_off, np.nanmean(usual, axis=3), revised, history, days, fewest)
 
     def swapped(self) -> str | None:
-        moved = np.flatnonzero((np.abs(np.nanmedian(self.new, axis=0)) > 0.2).any(axis=1))
+        moved = np.flatnonzero((np.abs(np.nanmedian(self.new, axis=0)) > 0.2).any(axis=1)).tolist()
         for one, other in combinations(moved, 2):
             apart = self.level[:, other] - self.level[:, one]
             old, new = (
