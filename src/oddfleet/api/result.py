@@ -1,14 +1,15 @@
 """What a scan, a scoring or an update gives, and how it is put into a folder."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import polars as pl
 
 from oddfleet.data.files.databases import Destination
+from oddfleet.data.files.frames import to_pandas
 from oddfleet.data.files.writing import FORMATS
 from oddfleet.data.notes import worded
 from oddfleet.errors import InputError
@@ -33,6 +34,8 @@ class ScanResult:
     given: Sequence[Verdict] = ()
     """The labels that were passed in, as verdicts for a folder to keep."""
     written: tuple[Path, ...] = ()
+    ids: Mapping[str, bool] = field(default_factory=dict)
+    """The input's id columns, and whether each may hold numbers."""
 
     @property
     def ranking(self) -> pl.DataFrame:
@@ -43,6 +46,10 @@ class ScanResult:
     def notes(self) -> tuple[str, ...]:
         """What was read, found and done."""
         return worded(self.run.notes)
+
+    def to_pandas(self) -> Any:
+        """The ranking with the input's own id columns, so that `frame.merge(result.to_pandas(), on="till")` works."""
+        return to_pandas(self.ranking, self.ids)
 
     def save(self, out: Folder, format: str = "csv", cases: int | None = None) -> list[Path]:
         """Write the ranking, the report, the model and the readings into the folder `out`; return the main paths."""

@@ -83,7 +83,8 @@ def scan(
             position_of(since, fleet.calendar, options),
             KeptVerdicts.of(change.before if change else None, out),
         )
-        given = None if labels is None else read_labels(labels, fleet.entities, options)
+        as_read = replace(options, encoding=options.encoding or fleet.encoding)
+        given = None if labels is None else read_labels(labels, fleet.entities, as_read)
         judged = kept.entities(fleet.entities).union(fleet.entities[given.values == given.values] if given else ())
         progress("Learning what is ordinary, and rehearsing schemes")
         sample = sample_from(fleet, seed)
@@ -94,7 +95,7 @@ def scan(
         notes = (*run.notes, *held.notes, *(plan.notes if plan else ()))
         held = plan.held if plan else held
         run = detached(ranked_as_set(replace(held.run, notes=notes), held.labels))
-        result = ScanResult(run, plan.verdicts if plan else ())
+        result = ScanResult(run, plan.verdicts if plan else (), ids=fleet.ids)
         progress("Writing")
         result = saved_into(change, result, format, cases, kept, held.overtaken) if change else result
     return sent_to(target, result)

@@ -105,7 +105,7 @@ class Model:
                 run = replace(run, cut=cut)
                 if not np.isin(fleet.calendar.times, saved.calendar.times).all():
                     notes.append("The model knows no peers for these dates, so these few entities are each other's.")
-            result = ScanResult(detached(replace(run, notes=(*fleet.notes, *notes))))
+            result = ScanResult(detached(replace(run, notes=(*fleet.notes, *notes))), ids=fleet.ids)
             progress("Writing")
             result = saved_into(change, result, format, cases) if change else result
         return sent_to(target, result)

@@ -157,5 +157,10 @@ def _undone(state: State, change: Change, format: str, cases: int | None) -> Upd
 def _result_of(done: Updated) -> UpdateResult:
     assert done.findings.changes is not None
     return UpdateResult(
-        done.run, changes=done.findings.changes, added=done.added, drift=done.drift, refitted=done.refitted
+        done.run,
+        ids=done.ids,
+        changes=done.findings.changes,
+        added=done.added,
+        drift=done.drift,
+        refitted=done.refitted,
     )

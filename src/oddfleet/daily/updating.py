@@ -61,6 +61,7 @@ class Updated:
     refitted: str | None
     carried: Carried
     kept: KeptVerdicts
+    ids: dict[str, bool]
 
     def add_to(self, change: Change) -> None:
         if change.before and not self.refitted:
@@ -78,7 +79,7 @@ def updated(
     horizon = before.horizon if days is None and before.horizon else horizon_of(days, before.calendar)
     fitted, kept = _fitted(state, refitting.features), KeptVerdicts.of(state, state.folder)
     progress("Reading")
-    appended, notes = take_in(feed, history, settings)
+    appended, notes, ids = take_in(feed, history, settings)
     fleet = AwaitingFleet(appended.history, latest(appended.history, horizon, appended.unfinished), ())
     times, previous = fleet.calendar.times, before.calendar.times[-1]
     notes += [*fleet.find_wait(sample_from(fleet, settings["seed"]), previous), f"Horizon: {times[0]} to {times[-1]}."]
@@ -117,7 +118,7 @@ def updated(
     run, ledger, changes = follow(look, before, held, _untold(state, before))
     run = replace(run, notes=(*notes, *run.notes))
     findings = Findings(settings, run.notes, run.calendar, run.ranking, ledger, changes, horizon)
-    return Updated(run, findings, appended.added, drift, due if refitted else None, carried, kept)
+    return Updated(run, findings, appended.added, drift, due if refitted else None, carried, kept, ids)
 
 
 def _updatable(state: State, history: History, before: Findings, refitting: Refitting) -> History:

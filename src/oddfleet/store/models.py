@@ -47,10 +47,11 @@ class SavedModel:
 
     @classmethod
     def of(cls, run: Run) -> "SavedModel":
-        return cls(**{name: getattr(run, name) for name in field_kinds(cls)})
+        return cls(**{name: getattr(run, name) for name in _FIELDS})
 
 
-_LATEST = [name for name in field_kinds(SavedModel) if name not in ("model", "calendar", "settings")]
+_FIELDS = list(field_kinds(SavedModel))
+_LATEST = [name for name in _FIELDS if name not in ("model", "calendar", "settings")]
 
 
 def add_model(run: Run, change: Change) -> None:
