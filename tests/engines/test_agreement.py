@@ -10,7 +10,11 @@ from engines.messy import LATE, MESSES, ROWS, assert_clean, opened
 
 from oddfleet import InputError
 from oddfleet.data.files import pieces
+from oddfleet.data.files.table import read_table
+from oddfleet.data.options import FileOptions
 from oddfleet.engines import files, survey
+from oddfleet.series.reading.lines import read_lines
+from oddfleet.series.reading.rows import read_rows
 from oddfleet.store import history
 
 
@@ -60,7 +64,23 @@ def test_dates_written_once_are_not_dealt_out(tmp_path):
 
 def test_more_rows_than_32_bits_can_count(tmp_path):
     pl.select(till=pl.repeat(1, 5_000_000, dtype=pl.Int8)).write_parquet(path := tmp_path / "a.parquet")
-    (one,) = pieces.read_pieces(path, survey.ReadOptions(), pieces.Spill(tmp_path))
+    (one,) = pieces.read_pieces(path, FileOptions(), pieces.Spill(tmp_path))
     large = files.LargeFiles(path, [one] * 900)
-    assert large.height == 4_500_000_000 and files.may_be_large([path] * 900, survey.ReadOptions())
+    assert large.height == 4_500_000_000 and files.may_be_large([path] * 900, FileOptions())
     assert large.slice(4_400_000_000 - 1, 2).collect().rows() == [(1, 879), (1, 880)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_fleets_tables_series_and_streams_read_the_same_numbers(encoding, tmp_path):
+    cells, numbers = ["1.201", "987,5", "1.034,25", "n/a", "2.000"] * 4, [1201, 987.5, 1034.25, np.nan, 2000] * 4
+    lines = [f"K1;{day:02}.03.2024;{cell}" for day, cell in enumerate(cells, 1)]
+    text = "\r\n".join(["Umsätze für München", "", "Kasse;Datum;Umsatz", *lines, ""])
+    (path := tmp_path / "a.csv").write_bytes(text.encode(encoding))
+    options = FileOptions()
+    found = [
+        *(opened(path, engine, id="Kasse")[0].values[0, 0] for engine in ("memory", "disk")),
+        read_table(path).frame["Umsatz"].to_numpy(),
+        read_rows(path, None, None, options).values[0],
+        [line.values[0] for line in read_lines(text.splitlines(keepends=True), None, None, options)[1]],
+    ]
+    np.testing.assert_array_equal(np.array(found, float), [numbers] * len(found))

@@ -1,12 +1,7 @@
-"""Against SQLite, and against the PostgreSQL server that .ci/run starts and names in ODDFLEET_TEST_POSTGRES."""
-
 import datetime as dt
-import os
 import secrets
 import socket
-import sqlite3
 import traceback
-from contextlib import closing
 
 import numpy as np
 import polars as pl
@@ -23,45 +18,9 @@ from oddfleet.data.options import FileOptions, ReadOptions
 from oddfleet.data.readings import read_readings
 from oddfleet.engines.recent import read_since
 
-POSTGRES = os.environ.get("ODDFLEET_TEST_POSTGRES")
 RANKING = pl.DataFrame(
     {"rank": [1, 2], "entity": ["007", "'); DROP TABLE sales; --"], "score": [2.5, np.nan], 'a "b" %s:c': [True, None]}
 ).with_columns(start=dt.date(2024, 1, 2))
-
-
-class Database:
-    def __init__(self, url, connection, mark):
-        self.url, self.connection, self.mark = url, connection, mark
-
-    def run(self, sql):
-        cursor = self.connection.execute(sql)
-        return cursor.fetchall() if cursor.description else None
-
-    def fill(self, table, columns, frame):
-        self.run(f"CREATE TABLE {table} ({columns})")
-        marks = ", ".join([self.mark] * frame.width)
-        self.connection.cursor().executemany(f"INSERT INTO {table} VALUES ({marks})", frame.cast(pl.String).rows())
-
-
-@pytest.fixture
-def postgres():
-    if not POSTGRES:
-        pytest.skip("ODDFLEET_TEST_POSTGRES names no server")
-    import psycopg
-
-    schema = f"test_{secrets.token_hex(4)}"
-    url = f"{POSTGRES}?options=-csearch_path%3D{schema}%20-cTimeZone%3DEurope/Zurich"
-    with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute(f"CREATE SCHEMA {schema}")
-        yield Database(url, connection, "%s")
-        connection.execute(f"DROP SCHEMA {schema} CASCADE")
-
-
-@pytest.fixture
-def sqlite(tmp_path):
-    with closing(sqlite3.connect(path := tmp_path / "my shop.db", isolation_level=None)) as connection:
-        connection.execute("PRAGMA synchronous = OFF")
-        yield Database(f"sqlite:///{path}", connection, "?")
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -194,14 +153,15 @@ def test_what_is_a_database_and_which_query_is_kept():
 
 
 def test_no_error_holds_the_password(postgres):
-    login, _, place = POSTGRES.rpartition("@")
+    server = postgres.url.partition("?")[0]
+    login, _, place = server.rpartition("@")
     user, _, password = login.rpartition(":")
     wrong = secrets.token_hex(4)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         urls = [f"{user}:{wrong}@{place}", f"{user}:{wrong}@{wrong}@{place}", f"{user}@{place}?password={wrong}"]
-        urls += [f"{login}@127.0.0.1:{closed.getsockname()[1]}/x", f"{login}@127.0.0.1:port/x", f"no{POSTGRES}"]
-        for url in [*urls, POSTGRES]:
+        urls += [f"{login}@127.0.0.1:{closed.getsockname()[1]}/x", f"{login}@127.0.0.1:port/x", f"no{server}"]
+        for url in [*urls, server]:
             with pytest.raises(InputError) as refusal:
                 read(url, query="SELECT * FROM absent")
             told = "".join(traceback.format_exception(refusal.value))

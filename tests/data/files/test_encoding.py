@@ -37,7 +37,25 @@ def test_a_few_late_names_are_enough(encoding, names):
 @pytest.mark.parametrize(
     ("encoding", "names"),
     [
-        ("cp1252", ["Sète", "Nîmes", "São", "Málaga", "Åre", "Cantù", "Tromsø", "Café", "Peña", "£", "€", "m³"]),
+        (
+            "cp1252",
+            [
+                "Sète",
+                "Nîmes",
+                "São",
+                "Málaga",
+                "Åre",
+                "Cantù",
+                "Cassarà",
+                "Segrè",
+                "Tromsø",
+                "Café",
+                "Peña",
+                "£",
+                "€",
+                "m³",
+            ],
+        ),
         ("cp1251", ["К", "Т", "М1", "АЗС", "Уфа", "ТТ", "№"]),
         ("cp1253", ["Αθήνα"]),
     ],

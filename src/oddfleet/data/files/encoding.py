@@ -14,7 +14,9 @@ _NAMED_ONLY = ("cp1253", "cp1255", "cp1256", "cp1257")
 """Rarer ones, which a stray accent often resembles. Text that looks like them is refused, not taken for another."""
 _LEAD, _FEWEST_BYTES = 2, 4
 """A guess must be so many times likelier than any that reads the text otherwise, on so many bytes of words."""
+_NO_IDEA = 0.01
 _BLOCK, _BLOCKS = 1 << 16, 64
+_LATIN = re.compile(rb"[A-Za-z]")
 _WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][^\x00-\x3f|]*+")
 
 
@@ -50,9 +52,9 @@ def _find_encoding(content: bytes, given: str | None) -> str:
     except LookupError as error:
         raise InputError(f"--encoding {quoted(given)} is unknown; use a name such as utf-8 or cp1252") from error
     words = _telling(content)
-    among = _UNICODE if named else _UNICODE + _GUESSED + _NAMED_ONLY
+    text, among = b"".join(words), _UNICODE if named else _UNICODE + _GUESSED + _NAMED_ONLY
     best, *others = chardet.detect_all(
-        words or b"plain",
+        text + b"\n\n",
         ignore_threshold=True,
         compat_names=False,
         include_encodings=among,
@@ -65,26 +67,28 @@ def _find_encoding(content: bytes, given: str | None) -> str:
         return named
     if encoding is None:
         raise InputError("not a table: give CSV, Excel, Parquet or JSON, or name its --encoding")
-    least = best["confidence"] / _LEAD if len(words) > _FEWEST_BYTES else 0
-    rivals = [
-        str(other["encoding"]) for other in others if other["confidence"] > least and other["encoding"] in _GUESSED
-    ]
-    for rival, word in product(rivals if encoding in _GUESSED else ["cp1252"], words.split(b" ")):
+    least = best["confidence"] / _LEAD if len(text) >= _FEWEST_BYTES else 0
+    rivals = [other["encoding"] for other in others if other["confidence"] > least and other["encoding"] in _GUESSED]
+    mixes_alphabets = encoding == "cp1251" and all(map(_LATIN.search, words))
+    if encoding not in _GUESSED or best["confidence"] < _NO_IDEA or mixes_alphabets:
+        rivals.append("cp1252")
+    for rival, word in product(map(str, rivals), words):
         if (one := word.decode(encoding, "replace")) != (other := word.decode(rival, "replace")):
             raise InputError(
                 f"its encoding cannot be told: {quoted(one)} in {encoding} is {quoted(other)} in {rival}; name the "
                 "right one with --encoding, or save the file as UTF-8"
             )
-    return encoding
+    # The folder remembers it for words that are yet to come, so of equals the commonest is taken.
+    return "cp1252" if text.decode(encoding, "replace") == text.decode("cp1252", "replace") else encoding
 
 
-def _telling(content: bytes) -> bytes:
+def _telling(content: bytes) -> list[bytes]:
     """The distinct words with bytes past ASCII: among a table's digits, chardet would hardly see them."""
     if b"\0" in content[:_BLOCK]:  # UTF-16 has no such words, and shows in any stretch.
-        return content[:_BLOCK]
+        return [content[:_BLOCK]]
     words: dict[bytes, None] = {}
     starts = (start for start in range(0, len(content), _BLOCK) if not content[start : start + _BLOCK].isascii())
     for start in islice(starts, _BLOCKS):
         first, last = content.rfind(b"\n", 0, start) + 1, content.find(b"\n", start + _BLOCK)
         words |= dict.fromkeys(_WORD.findall(content, first, len(content) if last < 0 else last))
-    return b"".join(word + b" " for word in words)
+    return list(words)
