@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from oddfleet.data.files.databases import is_database
+from oddfleet.data.files.databases import check_query, is_database
 from oddfleet.data.files.pieces import Spill, read_pieces
 from oddfleet.data.files.table import Table, inputs_of, is_path, read_cells
 from oddfleet.data.notes import first_line
@@ -50,6 +50,8 @@ def open_fleet(
         raise InputError(f"--master and Spark DataFrames go with --engine spark, not {engine}")
     if engine == "disk" and not all(map(is_path, inputs_of(data))):
         raise InputError("--engine disk reads files and databases, not a table that is in memory already")
+    if settled.layout is None:  # A model remembers the query of its scan, and may still be given files.
+        check_query(data, options.query)
     options = replace(options, encoding=options.encoding or (settled.layout.encoding if settled.layout else None))
     progress("Reading")
     if on_spark or engine == "spark":

@@ -138,12 +138,19 @@ def test_sqlite_columns_of_mixed_types_and_a_bare_file(sqlite):
         ("postgresql://ann:hunter2/shop", "postgresql://ann"),
         ("ann:hunter2@localhost/shop", "ann:***@localhost/shop"),
         ("host=localhost password=hunter2", "host=localhost password=***"),
+        ("SELECT a::int, 'b:c@d' FROM t WHERE pwd = 1", "SELECT a::int, 'b:c@d' FROM t WHERE pwd = 1"),
         ("C:/exports/a@b.csv", "C:/exports/a@b.csv"),
         ("s3a://bucket/a=1/b.csv", "s3a://bucket/a=1/b.csv"),
     ],
 )
 def test_no_name_holds_the_password(given, shown):
     assert public_name(given) == shown
+
+
+def test_a_query_on_a_file_is_not_ignored(tmp_path):
+    ROWS.write_csv(tmp_path / "a.csv")
+    with pytest.raises(InputError, match="--query needs a database"):
+        opened(tmp_path, "auto", query="SELECT * FROM a WHERE revenue > 0")
 
 
 def test_what_is_a_database_and_which_query_is_kept():

@@ -106,7 +106,8 @@ def split(content: bytes, separator: str, least: int = 1) -> pl.DataFrame:
     """UTF-8 text as a grid of at least so many columns, with a row for each record."""
     width, lines = max(least, *_widths(head_of(content), separator), 1), content.count(b"\n")
     limits.check_rectangle(lines, width, len(content))
-    if quoted_by_the_book(content[:HEAD_BYTES].rpartition(b"\n")[0] or content, separator):
+    start = content if len(content) <= HEAD_BYTES else content[:HEAD_BYTES].rpartition(b"\n")[0]
+    if quoted_by_the_book(start, separator):
         with suppress(pl.exceptions.PolarsError):
             schema = {str(place): pl.String for place in range(width)}
             padding = (separator * (width - 1) + " \n").encode()  # polars takes the width from the first line.

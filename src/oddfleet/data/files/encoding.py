@@ -70,9 +70,9 @@ def _find_encoding(content: bytes, given: str | None) -> str:
     least = best["confidence"] / _LEAD if len(text) >= _FEWEST_BYTES else 0
     rivals = [other["encoding"] for other in others if other["confidence"] > least and other["encoding"] in _GUESSED]
     mixes_alphabets = encoding == "cp1251" and all(map(_LATIN.search, words))
-    if encoding not in _GUESSED or best["confidence"] < _NO_IDEA or mixes_alphabets:
+    if best["confidence"] < _NO_IDEA or mixes_alphabets:
         rivals.append("cp1252")
-    for rival, word in product(map(str, rivals), words):
+    for rival, word in product(map(str, rivals if encoding in _GUESSED else ["cp1252"]), words):
         if (one := word.decode(encoding, "replace")) != (other := word.decode(rival, "replace")):
             raise InputError(
                 f"its encoding cannot be told: {quoted(one)} in {encoding} is {quoted(other)} in {rival}; name the "

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
+from oddfleet.errors import InputError
+
 _SQLITE_FILE = b"SQLite format 3\0"
 _URL = re.compile(r"(?is)(?P<scheme>(?:jdbc:)?[a-z][\w+.-]+):/[/]?(?P<rest>.*)")
 _FILE_SYSTEMS = re.compile(r"(?i)s3[an]?|gs|(?:web)?hdfs|viewfs|abfss?|wasbs?|adl|dbfs|oss|file|https?|s?ftp")
 _SELECT = r"\s*(?:--|/\*|\(*(?i:select|with|values|table)[\s*(])"
 # A password may hold a # too, but then neither SQL nor a table's name follows it.
 _FRAGMENT = re.compile(rf"#(?={_SELECT}|[\w$. -]+$)")
-_SECRET = r"(?i)((?:pass\w*|pwd|secret|token)\s*=\s*)('[^']*'|[^\s&;]+)"
+_SECRET = r"(?i)((?:passw(?:or)?d|pwd)\s*=\s*)('[^']*'|[^\s&;]+)"
 
 
 @dataclass(frozen=True)
@@ -70,15 +72,17 @@ def is_database(given: Any) -> bool:
         return file.read(len(_SQLITE_FILE)) == _SQLITE_FILE
 
 
+def database_among(data: Any) -> Any:
+    return next(filter(is_database, data if isinstance(data, list | tuple) else [data]), None)
+
+
 def public_name(given: Any) -> str:
     """An input's name for notes, reports and stored settings."""
     text = os.fspath(given)
-    if not _URL.fullmatch(text) or os.path.exists(text):
-        return (
-            text
-            if os.path.exists(text)
-            else re.sub(r"(?<=\w:)[^\s/\\]\S*(?=@\w)", "***", re.sub(_SECRET, r"\1***", text))
-        )
+    if os.path.exists(text) or is_sql(text):
+        return text
+    if not _URL.fullmatch(text):  # It may be a mistyped one.
+        return re.sub(r"(?<=\w:)[^\s/\\]\S*(?=@\w)", "***", re.sub(_SECRET, r"\1***", text))
     address = Address.of(text)
     return address.name + (f"#{address.query}" if address.query else "")
 
@@ -89,8 +93,7 @@ def is_sql(text: Any) -> bool:
 
 def beside(side: Any, data: Any) -> Any:
     """Labels, sites or events that are given as bare SQL come from the readings' own database."""
-    database = next(filter(is_database, data if isinstance(data, list | tuple) else [data]), None)
-    if database is None or not is_sql(side):
+    if (database := database_among(data)) is None or not is_sql(side):
         return side
     return f"{_FRAGMENT.split(os.fspath(database), 1)[0]}#{side}"
 
@@ -98,3 +101,8 @@ def beside(side: Any, data: Any) -> Any:
 def query_of(files: list[str], query: str | None) -> str | None:
     """The query of an earlier run, from its inputs' names and its --query."""
     return next((own for name in files if len(parts := _FRAGMENT.split(name, 1)) > 1 and (own := parts[1])), query)
+
+
+def check_query(data: Any, query: str | None) -> None:
+    if query and database_among(data) is None:
+        raise InputError("--query needs a database as the input; for labels or sites from one, give URL#SQL")

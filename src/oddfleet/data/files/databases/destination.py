@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from oddfleet.data.files.databases.addresses import Address, is_database, public_name
+from oddfleet.data.files.databases.addresses import Address, database_among, is_database, public_name
 from oddfleet.data.files.databases.connections import Connection, connected
 from oddfleet.data.notes import naming, quoted
 from oddfleet.errors import InputError
@@ -24,7 +24,7 @@ class Destination:
         """`name` is a table in the database that `data` names, or URL#TABLE. It is checked now, before any work."""
         if "#" in name or is_database(name):
             address = Address.of(name)
-        elif source := next(filter(is_database, data if isinstance(data, list | tuple) else [data]), None):
+        elif source := database_among(data):
             address = replace(Address.of(source), query=name)
         else:
             raise InputError(f"--write-table {quoted(public_name(name))} needs a database: give it as URL#TABLE")
