@@ -1,6 +1,7 @@
 """Every engine and command reads a messy file as it reads the clean one. Spark's turn is in test_spark.py."""
 
 import datetime as dt
+import io
 
 import numpy as np
 import polars as pl
@@ -11,10 +12,10 @@ from engines.messy import LATE, MESSES, ROWS, assert_clean, opened
 from oddfleet import InputError
 from oddfleet.data.files import pieces
 from oddfleet.data.files.table import read_table
-from oddfleet.data.options import FileOptions
+from oddfleet.data.options import FileOptions, ReadOptions
+from oddfleet.data.single import read_single
 from oddfleet.engines import files, survey
-from oddfleet.series.reading.lines import read_lines
-from oddfleet.series.reading.rows import read_rows
+from oddfleet.series.reading.lines import LineReader
 from oddfleet.store import history
 
 
@@ -76,11 +77,11 @@ def test_fleets_tables_series_and_streams_read_the_same_numbers(encoding, tmp_pa
     lines = [f"K1;{day:02}.03.2024;{cell}" for day, cell in enumerate(cells, 1)]
     text = "\r\n".join(["Umsätze für München", "", "Kasse;Datum;Umsatz", *lines, ""])
     (path := tmp_path / "a.csv").write_bytes(text.encode(encoding))
-    options = FileOptions()
+    options = ReadOptions()
     found = [
         *(opened(path, engine, id="Kasse")[0].values[0, 0] for engine in ("memory", "disk")),
         read_table(path).frame["Umsatz"].to_numpy(),
-        read_rows(path, None, None, options).values[0],
-        [line.values[0] for line in read_lines(text.splitlines(keepends=True), None, None, options)[1]],
+        read_single(path, options).values[0],
+        [line.values[0] for line in LineReader(io.BytesIO(path.read_bytes()), options, 15)],
     ]
     np.testing.assert_array_equal(np.array(found, float), [numbers] * len(found))
