@@ -1,6 +1,7 @@
 """Running totals, in a fleet and in a single series."""
 
 import datetime as dt
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ import pytest
 from data.exports import meters, noted, read
 
 from oddfleet.data.options import ReadOptions
+from oddfleet.data.panel.dials import is_dial
 from oddfleet.data.single import read_single
 
 USE = np.random.default_rng(0).gamma(20, 0.6, (4, 120)).round(2)
@@ -85,6 +87,15 @@ def test_monthly_dials_of_any_age_are_dials(months, age):
     use = size * (1 + 0.3 * np.cos(np.arange(months) * np.pi / 6)) * random.lognormal(0, 0.15, (30, months))
     panel = read(monthly(size * age * random.uniform(0.5, 1.5, (30, 1)) + use.cumsum(1), "kwh"))
     np.testing.assert_allclose(panel.values[:, 0, 1:], use[:, 1:])
+
+
+def test_few_readings_or_a_rising_season_hardly_ever_pass_for_growth():
+    random, found = np.random.default_rng(0), []
+    for count, length, age, first in product((1, 3, 30), (10, 20), (6, 25), range(0, 12, 2)):
+        season = 1 + 0.3 * np.cos((first + np.arange(length)) * np.pi / 6)
+        dials = age + (season * random.gamma(9, 1 / 9, (count, length))).cumsum(1)
+        found.append(is_dial("kwh", np.repeat(np.arange(count), length), dials.ravel()))
+    assert sum(found) >= len(found) - 1
 
 
 @pytest.mark.parametrize(("share", "days"), [(0.25, 1), (0.1, 7), (0.03, 30.4375)])

@@ -9,10 +9,11 @@ import pytest
 from data.exports import IDS, START, assert_same, meters, noted, read, saved, tills
 
 from oddfleet import InputError
+from oddfleet.data.files.table import Table
 from oddfleet.data.layout.ids import loose_ids, row_ids
 from oddfleet.data.options import ReadOptions
 from oddfleet.data.panel.calendar import Calendar
-from oddfleet.data.readings import Layout, calendar_between, partition_panel, read_readings, to_panel
+from oddfleet.data.readings import Layout, calendar_between, partition_readings, read_readings, to_panel
 
 LINES = {"price": "p", "quantity": "q", "receipt": "r", "payment": "how"}
 
@@ -276,9 +277,8 @@ def test_partitions_with_a_stored_layout_give_the_same_panel(frame, options):
     assert layout == readings.layout
     keys = loose_ids(row_ids(frame, layout.shape.id).cast(pl.String))
     for row, entity in enumerate(whole.entities):
-        part = partition_panel(
-            frame.filter(keys == entity.lower().lstrip("0")).cast(pl.String), layout, calendar, readings.known
-        )
+        own = Table(frame.filter(keys == entity.lower().lstrip("0")).cast(pl.String), (), "a part", written=True)
+        part = to_panel(partition_readings(own, layout), calendar)
         assert_same(part, whole.take(slice(row, row + 1)))
         assert part.attributes.shape == whole.take(slice(row, row + 1)).attributes.shape
 

@@ -1,7 +1,7 @@
 """Files -> a fleet's readings -> a panel.
 
-Reading settles a layout and building a panel settles a calendar. Given both, `partition_panel` turns any other rows of
-the same kind into a panel with no further guess.
+Reading settles a layout and building a panel settles a calendar. Given both, `partition_readings` and `to_panel`
+turn any other rows of the same kind into a panel with no further guess.
 """
 
 from dataclasses import dataclass, field, replace
@@ -41,7 +41,6 @@ __all__ = [
     "Layout",
     "Readings",
     "calendar_between",
-    "partition_panel",
     "partition_readings",
     "read_panel",
     "read_readings",
@@ -141,19 +140,6 @@ def to_panel(readings: Readings, calendar: Calendar | None = None) -> Panel:
         tuple(notes),
         opening,
     )
-
-
-def partition_panel(
-    rows: pl.DataFrame | Table, layout: Layout, calendar: Calendar, known: Known | None = None
-) -> Panel:
-    """The panel of some whole entities, from their rows with the input's own columns, typed or still text."""
-    if isinstance(rows, pl.DataFrame):
-        rows = Table(rows, (), "the partition", written=set(rows.dtypes) <= {pl.String, pl.Float64})
-    if rows.frame.is_empty():
-        shape = 0, len(layout.channels), len(calendar)
-        opening = np.empty(shape[:2]) if any(layout.cumulative) else None
-        return Panel(np.empty(0, object), layout.channels, calendar, np.empty(shape), layout.additive, opening=opening)
-    return to_panel(replace(partition_readings(rows, layout), known=known or Known()), calendar)
 
 
 def partition_readings(table: Table, layout: Layout) -> Readings:

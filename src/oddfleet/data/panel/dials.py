@@ -40,7 +40,7 @@ def is_dial(name: str, entities: np.ndarray, values: np.ndarray) -> bool:
     """Does it only rise, and not as an amount does that grows? Rows are in order of entity and time."""
     for kept in (~np.isnan(values), values > 0):  # Without the zeros of lost contact, if they hide it.
         if _only_rises(entities[kept], values[kept]):
-            return name in words.DIAL or not _is_growth(entities[kept], values[kept])
+            return name in words.DIAL or not _is_growth(entities[kept], values[kept], name)
     return False
 
 
@@ -135,8 +135,11 @@ def _only_rises(entities: np.ndarray, values: np.ndarray) -> bool:
     return bool(falls <= rises / 9 or waits > 2 * rises)
 
 
-def _is_growth(entities: np.ndarray, values: np.ndarray) -> bool:
-    """An amount that grows has its noise in its level, or grows by a share of itself. A dial does neither."""
+def _is_growth(entities: np.ndarray, values: np.ndarray, name: str) -> bool:
+    """An amount that grows has its noise in its level, or grows by a share of itself. A dial does neither.
+
+    Few readings, or one season's, can look so by chance. In that doubt, only what meters measure is a dial.
+    """
     level, rise = pl.col("level"), pl.col("rise")
     frame = pl.DataFrame({"entity": entities, "level": values, "rise": values - _before(entities, values)})
     late = pl.int_range(pl.len()) >= pl.len() / 2
@@ -154,8 +157,14 @@ def _is_growth(entities: np.ndarray, values: np.ndarray) -> bool:
         )
     )
     usual = {name: value or 0.0 for name, value in each.fill_nan(None).median().row(0, named=True).items()}
-    noisy = usual["pace"] > 0 and usual["noise"] > 0.002 and usual["echo"] < 0.9 and usual["from_nothing"] < 0.5
-    return noisy or (usual["pace"] > 0.015 and 0.6 * usual["grown"] < usual["hastened"] < 1.4 * usual["grown"])
+    metered, error = name in words.METERED, 1 / np.sqrt(len(values))
+    pace, noise, grown = usual["pace"], usual["noise"], usual["grown"]
+    echoes = usual["echo"] < (min(0.9, 1 - 3 * error) if metered else 0.9)
+    if pace > 0 and noise > 0.002 and echoes and usual["from_nothing"] < 0.5:
+        return True
+    slack = 0.15 if metered else 0.4
+    telling = pace > 0.015 and grown > max(8 * error * noise / pace, 0.3 if metered else 0)
+    return bool(telling and abs(usual["hastened"] - grown) < slack * grown)
 
 
 def _lost_contact(entities: np.ndarray, ticks: np.ndarray, values: np.ndarray) -> np.ndarray:
