@@ -118,7 +118,7 @@ class Close:
     def _left_out(self, at: int) -> dict[str, Any]:
         """The exempt steps, and what the totals leave out between the period's start and end: steps, and their sum."""
         panel, by_step, inside = self.cases.panel, self.plan.timeline.by_step, self.inside[at]
-        exempt = np.zeros_like(inside) if panel.exempt is None else by_step(panel.exempt[at]).any(axis=-1)
+        exempt = np.zeros_like(inside) if panel.exempt is None else by_step(panel.exempt[at]).max(axis=-1)
         spanned, read = within_life(inside[None])[0], np.nansum(by_step(panel.values[at, 0]), axis=-1)
         uncounted = spanned & (self.cases.aside[at] | ~inside)
         read = read - self.cases.totals[1, at]

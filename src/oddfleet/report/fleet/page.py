@@ -30,34 +30,11 @@ def render_fleet(run: Run, cases: int | None = None, flags: pl.DataFrame | None 
     """The whole of report.html, with the first `cases` entities of the ranking.
 
     By default it holds `CASES` of them, or as many as fit the size limit where histories are long. After an update,
-    `flags` has each flagged or recovered `entity` with its `first_flagged`, `rule` and `news`.
+    `flags` has each `entity` with its `first_flagged`, `rule` and `news`.
     """
     check_cases(cases)
-    told = (
-        {}
-        if flags is None
-        else flags.select("entity", "first_flagged", "rule", "news").rows_by_key("entity", named=True, unique=True)
-    )
-    # An update can flag an entity that ranks low, such as one that has fallen silent. Its news must not be left out.
-    news = pl.col("entity").is_in([entity for entity, flag in told.items() if flag["news"]])
-    wanted = run.ranking.sort(news, "flagged", descending=True, maintain_order=True).head(cases or CASES)
-    wanted = run.ranking.join(wanted, on="entity", how="semi", maintain_order="left").sort(
-        "flagged", descending=True, maintain_order=True
-    )
-    sample = Sample.of(run)
-    room = CASES_BYTES if cases is None else float("inf")
-    rows: list[dict[str, Any]] = []
-    for ranked in wanted.iter_slices(max(1, _READINGS_AT_ONCE // (len(run.model.channels) * len(run.calendar)))):
-        close = Close(run, ranked)
-        details = close.details(sample)
-        for row in ranked.iter_rows(named=True):
-            case = {**row_of(row), "spark": close.spark(row["entity"]), "detail": details[row["entity"]]}
-            case |= told.get(row["entity"], {})
-            room -= len(to_json(case).encode())
-            if room >= 0 or not rows:
-                rows.append(case)
-        if room < 0:
-            break
+    sample, wanted = Sample.of(run), _most_wanted(run.ranking, flags).head(cases or CASES)
+    rows = _cases(run, sample, wanted, flags, CASES_BYTES if cases is None else float("inf"))
     scores = scores_of(run)
     return render_page(
         "fleet/fleet.html",
@@ -73,6 +50,33 @@ def fleet_of(run: Run, sample: Sample) -> dict[str, Any]:
     """All that the views need to know of the fleet, whatever the verdicts."""
     heat = HeatLayout.of(run.calendar, run.model.observer.plan.timeline)
     return {**overview_of(run, sample), "heat": heat.summary()}
+
+
+def _most_wanted(ranking: pl.DataFrame, flags: pl.DataFrame | None) -> pl.DataFrame:
+    """An update's news comes first, then the flagged: either may rank low, as one that has fallen silent does."""
+    news = pl.col("entity").is_in([] if flags is None else flags.drop_nulls("news")["entity"].to_list())
+    return ranking.sort(news, "flagged", descending=True, maintain_order=True)
+
+
+def _cases(
+    run: Run, sample: Sample, wanted: pl.DataFrame, flags: pl.DataFrame | None, room: float
+) -> list[dict[str, Any]]:
+    """As many of the `wanted` as fit in `room` bytes, in the ranking's order, the flagged first."""
+    told = {} if flags is None else flags.join(wanted, "entity", "semi").rows_by_key("entity", named=True, unique=True)
+    found: dict[str, dict[str, Any]] = {}
+    for ranked in wanted.iter_slices(max(1, _READINGS_AT_ONCE // (len(run.model.channels) * len(run.calendar)))):
+        close = Close(run, ranked)
+        details = close.details(sample)
+        for row in ranked.iter_rows(named=True):
+            entity = row["entity"]
+            case = {**row_of(row), **told.get(entity, {}), "spark": close.spark(entity), "detail": details[entity]}
+            room -= len(to_json(case).encode())
+            if room >= 0 or not found:
+                found[entity] = case
+        if room < 0:
+            break
+    held = run.ranking.filter(pl.col("entity").is_in(list(found))).sort("flagged", descending=True, maintain_order=True)
+    return [found[entity] for entity in held["entity"]]
 
 
 def _ranked_ids(ranking: pl.DataFrame) -> dict[str, Any]:
