@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from oddfleet.data.files.databases.addresses import beside
+from oddfleet.data.files.databases.addresses import beside, check_query
 from oddfleet.data.notes import Note, noted, worded
 from oddfleet.data.options import FileOptions, Names, ReadOptions
 from oddfleet.data.single import read_single
@@ -48,8 +48,8 @@ class SeriesScan:
         events = self.events
         if format in ("csv", "xlsx"):  # A cell holds no list.
             events = events.with_columns(pl.col("channels").list.join(", "))
-        files = {f"scores.{format}": self.scores, f"events.{format}": events, "report.html": self.to_html()}
-        return write_results(out, "series", files)
+        tables = {f"scores.{format}": self.scores, f"events.{format}": events}
+        return write_results(out, "series", {**tables, "report.html": self.to_html()})
 
     def _repr_html_(self) -> str:
         from oddfleet.report.page import in_notebook
@@ -87,6 +87,7 @@ def scan_series(
     options = ReadOptions(
         time=time, values=values, channel=channel, cumulative=cumulative, **vars(FileOptions(**reading))
     )
+    check_query(data, options.query)
     series = with_training(on_steps(read_single(data, options)), beside(train, data), options)
     channels = _channels(series, period, window)
     window = window or common_window(channels, detector)

@@ -145,8 +145,8 @@ class SeriesStream:
             return event
         running.take(judgement, value, time)
         if judgement.aspect == "stuck":
-            reason = str(Stuck(value, self._channels[number].still))
-            running.event = replace(running.event, kind="stuck", reason=reason)
+            reason = Stuck(value, self._channels[number].still)
+            running.event = replace(running.event, kind=reason.kind, reason=str(reason))
         brief = running.aspect == "jolt" and running.taken - running.calm <= BRIEF
         return self._close(number) if running.calm >= (BRIEF if brief else _CALM) else None
 

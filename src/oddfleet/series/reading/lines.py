@@ -130,7 +130,8 @@ class LineReader:
 def _batches(source: BufferedIOBase, encoding: str | None) -> Iterator[list[str]]:
     """The whole lines that have come, without waiting for more. A damaged byte spoils only its cell."""
     first, rest = source.read1(_CHUNK), ""
-    if (found := json.detect_encoding(first)) == "utf-8":  # It knows Unicode's byte order marks.
+    found: str = json.detect_encoding(first)  # It knows Unicode's byte order marks.
+    if found == "utf-8":
         found = to_utf8(first[: first.rfind(b"\n") + 1] + b"\n", encoding)[1] or encoding or found
     for text in codecs.iterdecode(chain([first], iter(partial(source.read1, _CHUNK), b"")), found, "replace"):
         *lines, rest = (rest + text).replace("\r\n", "\n").split("\n")
