@@ -65,4 +65,4 @@ if __name__ == "__main__":
         for name, score in {"oddfleet": oddfleet, **({} if given.alone else peers())}.items():
             found = np.array([quality(score, path) for path in paths])
             figures = (*found.mean(axis=0), *found[1::2].mean(axis=0))
-            print(f"| {folder} | {name} | {' | '.join(f'{figure:.3f}' for figure in figures)} |", flush=True)
+            print(f"| {folder} | {name} | {' | '.join(f'{figure:.4f}' for figure in figures)} |", flush=True)
