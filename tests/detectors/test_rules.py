@@ -3,15 +3,15 @@ import pytest
 
 from oddfleet import InputError
 from oddfleet.detectors import Rules
-from oddfleet.detectors.columns import Column
+from oddfleet.detectors.columns import TableColumn
 from oddfleet.detectors.estimators.conditions import parse_rule
 
 COLUMNS = (
-    Column("rent and bills"),
-    Column("rent"),
-    Column("country", "category", ("FR", "Trinidad and Tobago")),
-    Column("day", "date"),
-    Column("time", "clock"),
+    TableColumn("rent and bills"),
+    TableColumn("rent"),
+    TableColumn("country", "category", ("FR", "Trinidad and Tobago")),
+    TableColumn("day", "date"),
+    TableColumn("time", "clock"),
 )
 ROWS = np.array([[600, 1, 0, 19723, 23], [400, 2, 1, 19724, 9.5], [np.nan, 3, np.nan, 19725, 12]])
 

@@ -12,7 +12,7 @@ _LONGEST_TEXT = 60
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     """A date or a moment is held as days since 1970, a clock time as hours, a category as its place in `categories`."""
 
     name: str

@@ -9,7 +9,7 @@ import polars as pl
 
 from oddfleet.data.cells.text import as_text
 from oddfleet.data.notes import counted, listed, quoted
-from oddfleet.detectors.columns import DAY, Column
+from oddfleet.detectors.columns import DAY, TableColumn
 from oddfleet.detectors.ordinary.regression import BLOCK_WIDTH
 from oddfleet.detectors.sampling import content_mix
 from oddfleet.table.roles import Roles
@@ -22,7 +22,7 @@ _INDICATORS = 12
 class Encoded:
     rows: np.ndarray
     """NaN is missing. Categories are numbered from the commonest down."""
-    columns: tuple[Column, ...]
+    columns: tuple[TableColumn, ...]
     as_given: np.ndarray
     """The places of the columns, in the order of the user's table."""
     keys: dict[str, np.ndarray]
@@ -86,7 +86,7 @@ def _key_codes(ids: pl.Series, rows: np.ndarray) -> np.ndarray:
     return codes.to_series().cast(pl.Int32).fill_null(-1).to_numpy()
 
 
-def _signature(column: Column, values: pl.Series) -> tuple[float, str]:
+def _signature(column: TableColumn, values: pl.Series) -> tuple[float, str]:
     """The same in any units, row order or naming of the categories. The name only breaks ties."""
     if column.kind == "category":
         return float((values.unique_counts().to_numpy() ** 2.0).sum()), column.name
@@ -109,30 +109,30 @@ def _one_spelling(texts: pl.Series, notes: list[str]) -> pl.Series:
     return texts.replace(others["text"], others["usual"])
 
 
-def _parts(values: pl.Series, is_code: bool, dated: bool, notes: list[str]) -> Iterator[tuple[Column, pl.Series]]:
+def _parts(values: pl.Series, is_code: bool, dated: bool, notes: list[str]) -> Iterator[tuple[TableColumn, pl.Series]]:
     name, kind = values.name, values.dtype
     if is_code or not (kind.is_numeric() or kind.is_temporal()):
         texts = _one_spelling(as_text(values), notes)
         names = texts.unique().drop_nulls().sort()
-        yield Column(name, "category", tuple(names)), texts.cast(pl.Enum(names)).to_physical()
+        yield TableColumn(name, "category", tuple(names)), texts.cast(pl.Enum(names)).to_physical()
     elif kind.is_numeric():
-        yield Column(name), values
+        yield TableColumn(name), values
     elif kind == pl.Duration:
-        yield Column(f"{name} (seconds)", part_of=name), values.dt.total_microseconds().cast(pl.Float64) / 1e6
+        yield TableColumn(f"{name} (seconds)", part_of=name), values.dt.total_microseconds().cast(pl.Float64) / 1e6
     elif kind == pl.Time:
-        yield Column(name, "clock"), values.cast(pl.Int64) / 3.6e12
+        yield TableColumn(name, "clock"), values.cast(pl.Int64) / 3.6e12
     else:
         seconds = values.cast(pl.Datetime("ms")) if kind == pl.Date else values.dt.replace_time_zone(None)
         seconds = seconds.dt.epoch("ms") / 1000
         has_clock = bool((seconds % DAY != 0).any())
         if dated:
-            yield Column(name, "moment" if has_clock else "date"), seconds / DAY
-        yield Column(f"weekday of {name}", "category", _WEEKDAYS, name), values.dt.weekday() - 1
+            yield TableColumn(name, "moment" if has_clock else "date"), seconds / DAY
+        yield TableColumn(f"weekday of {name}", "category", _WEEKDAYS, name), values.dt.weekday() - 1
         if has_clock:
-            yield Column(f"time of {name}", "clock", part_of=name), seconds % DAY / 3600
+            yield TableColumn(f"time of {name}", "clock", part_of=name), seconds % DAY / 3600
 
 
-def _renumbered(rows: np.ndarray, columns: list[Column]) -> Iterator[Column]:
+def _renumbered(rows: np.ndarray, columns: list[TableColumn]) -> Iterator[TableColumn]:
     """Number the categories, in place, by how common they are and what their rows hold: never by their names."""
     codes = {
         place: np.nan_to_num(rows[:, place], nan=len(column.categories)).astype(np.int32)

@@ -10,13 +10,13 @@ import polars as pl
 
 from oddfleet.data.cells import words
 from oddfleet.data.cells.text import as_text, tidied
-from oddfleet.data.files.delimited import to_utf8
+from oddfleet.data.files.encoding import to_utf8
 from oddfleet.data.files.table import read_cells
 from oddfleet.data.known.labels import Labels, read_labels
 from oddfleet.data.layout.ids import clean_ids
 from oddfleet.data.notes import listed, naming, quoted
 from oddfleet.data.options import FileOptions, ReadOptions
-from oddfleet.detectors.columns import Column
+from oddfleet.detectors.columns import TableColumn
 from oddfleet.detectors.estimators.generalisation import Lineages
 from oddfleet.errors import InputError
 from oddfleet.table.source import SourceTable
@@ -109,7 +109,7 @@ def read_rules(rules: Any) -> list[str]:
     return texts
 
 
-def read_trees(trees: Any, columns: Sequence[Column], options: FileOptions) -> dict[int, Lineages]:
+def read_trees(trees: Any, columns: Sequence[TableColumn], options: FileOptions) -> dict[int, Lineages]:
     """A table whose rows are a column's name, one of its values, and that value's ancestors, the nearest first."""
     table = read_cells(trees, options.for_side_files())
     places = {column.name: place for place, column in enumerate(columns) if column.kind == "category"}

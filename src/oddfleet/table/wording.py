@@ -10,7 +10,7 @@ import polars as pl
 
 from oddfleet.data.cells.text import nulled
 from oddfleet.data.notes import counted
-from oddfleet.detectors.columns import Column
+from oddfleet.detectors.columns import TableColumn
 from oddfleet.table.causes import Cause, CellCause, InGroup, MeetsRule, Rare, Repeated, Split, Unexpected
 from oddfleet.table.source import SourceTable
 
@@ -43,7 +43,7 @@ class RowReason:
 class Wording:
     source: SourceTable
     rows: np.ndarray
-    columns: Sequence[Column]
+    columns: Sequence[TableColumn]
 
     def reasons(self, causes: dict[int, tuple[Cause, ...]], flagged: np.ndarray) -> dict[int, RowReason]:
         told = [(row, cause) for row, own in causes.items() for cause in own if not isinstance(cause, MeetsRule)]

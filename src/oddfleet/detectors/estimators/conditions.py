@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddfleet.detectors.columns import Column
+from oddfleet.detectors.columns import TableColumn
 from oddfleet.errors import InputError
 
 _COMPARISONS = {
@@ -39,7 +39,7 @@ class Condition:
             return np.isnan(values)
         return _COMPARISONS[self.sign](values, self.value) & ~np.isnan(values)
 
-    def text(self, columns: Sequence[Column]) -> str:
+    def text(self, columns: Sequence[TableColumn]) -> str:
         column = columns[self.column]
         if self.sign == "is missing":
             return f"{column.name} is missing"
@@ -61,7 +61,7 @@ class Rule:
         return np.logical_and.reduce([condition.holds(rows) for condition in self.conditions])
 
 
-def parse_rule(text: str, columns: Sequence[Column]) -> Rule:
+def parse_rule(text: str, columns: Sequence[TableColumn]) -> Rule:
     """Conditions joined by `and`. Each is a column's name, then a comparison and a value, or `is missing`."""
     conditions, rest = list[Condition](), text.strip()
     while rest or not conditions:
@@ -81,7 +81,7 @@ def parse_rule(text: str, columns: Sequence[Column]) -> Rule:
     return Rule(text.strip(), tuple(conditions))
 
 
-def _condition(rule: str, place: int, column: Column, match: re.Match[str]) -> Condition:
+def _condition(rule: str, place: int, column: TableColumn, match: re.Match[str]) -> Condition:
     if match["gap"]:
         return Condition(place, "is missing")
     sign, value = match["sign"].replace("==", "="), match["plain"] or match["quoted"].replace('""', '"')

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from oddfleet.detectors.base import Detector
-from oddfleet.detectors.columns import Column
+from oddfleet.detectors.columns import TableColumn
 from oddfleet.detectors.estimators.conditions import Condition, Rule, parse_rule
 from oddfleet.errors import InputError
 
@@ -38,7 +38,7 @@ class Rules(Detector):
     def __init__(
         self,
         rules: Sequence[str] = (),
-        columns: Sequence[Column] | None = None,
+        columns: Sequence[TableColumn] | None = None,
         max_rules: int = 10,
         max_conditions: int = 3,
         random_state: int | None = 0,
@@ -67,9 +67,9 @@ class Rules(Detector):
     def _remember(self, rows: np.ndarray, scores: np.ndarray | None = None) -> None:
         self.training_scores_, self.offset_ = self._score_rows(rows), -1e-12
 
-    def _columns(self) -> Sequence[Column]:
+    def _columns(self) -> Sequence[TableColumn]:
         names = getattr(self, "feature_names_in_", [f"x{place}" for place in range(self.n_features_in_)])
-        return self.columns or [Column(name) for name in names]
+        return self.columns or [TableColumn(name) for name in names]
 
     def _given(self) -> list[Rule]:
         return [parse_rule(text, self._columns()) for text in self.rules]
@@ -107,7 +107,7 @@ class Rules(Detector):
 
 
 def _best_condition(
-    rows: np.ndarray, is_case: np.ndarray, against: np.ndarray, columns: Sequence[Column]
+    rows: np.ndarray, is_case: np.ndarray, against: np.ndarray, columns: Sequence[TableColumn]
 ) -> Condition | None:
     """The condition with the most FOIL gain: the cases kept, times the rise in the log of their share."""
     before = np.log(is_case.sum() / (is_case.sum() + against.sum() + 1))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from oddfleet.detectors.columns import Column
+from oddfleet.detectors.columns import TableColumn
 
 BARS = 30
 COMMONEST = 3
@@ -12,7 +12,7 @@ COMMONEST = 3
 
 
 class Categories:
-    def __init__(self, values: np.ndarray, column: Column) -> None:
+    def __init__(self, values: np.ndarray, column: TableColumn) -> None:
         self.column, self.missing = column, len(column.categories)
         self.counts = np.bincount(np.nan_to_num(values, nan=self.missing).astype(int), minlength=self.missing + 1)
         self.commonest = [code for code in np.argsort(-self.counts, kind="stable")[:COMMONEST] if self.counts[code]]
@@ -30,7 +30,7 @@ class Categories:
 
 
 class Histogram:
-    def __init__(self, values: np.ndarray, column: Column) -> None:
+    def __init__(self, values: np.ndarray, column: TableColumn) -> None:
         present, self.column = values[~np.isnan(values)], column
         self.low, self.high = (float(present.min()), float(present.max())) if len(present) else (0.0, 0.0)
         self.logged = column.kind == "number" and self.low > 0 and self.high > 20 * np.median(present)
@@ -52,5 +52,5 @@ class Histogram:
         return ((along - low) / (high - low or 1) * BARS).clip(0, BARS - 1).astype(int)
 
 
-def spread_of(values: np.ndarray, column: Column) -> Categories | Histogram:
+def spread_of(values: np.ndarray, column: TableColumn) -> Categories | Histogram:
     return Categories(values, column) if column.categories else Histogram(values, column)
