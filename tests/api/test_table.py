@@ -244,6 +244,7 @@ def test_top_is_a_budget_that_skips_cleared_rows():
         ({"classifier": "svm"}, "--labels"),
         ({"detector": "rules"}, "--rules or --labels"),
         ({"rules": "absent.txt"}, "absent.txt"),
+        ({"query": "select 1"}, "--query"),
         ({"fdr": 5}, "--fdr"),
         ({"top": -1}, "--top"),
         ({"train": orders(3)}, "too few rows"),

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from oddfleet.data.cells import words
+from oddfleet.data.files.databases.addresses import check_query
 from oddfleet.data.notes import naming, worded
 from oddfleet.data.options import FileOptions, Names
 from oddfleet.detectors import DETECTORS
@@ -100,6 +101,7 @@ def scan_table(
     _check_choices(detector, train, labels, classifier, rules, trees)
     _check_numbers(top, fdr, seed)
     options = FileOptions(**reading)
+    check_query(data, options.query)
     table, normal = read_source(data, options), None if train is None else read_source(train, options)
     frame, answers = table.frame, label_column(labels, table.frame)
     if normal is None and len(frame) < FEWEST_ROWS:
