@@ -138,7 +138,7 @@ def scan_table(
         scored = modes.unlabelled(encoded, method, fdr, seed)
 
     notes = [*table.notes, *(f"{normal.name}: {note}" for note in normal.notes)] if normal else [*table.notes]
-    notes += [describe(encoded, count), *roles.notes, *encoded.notes, *(known.notes if known else ())]
+    notes += [describe(encoded, count), *roles.notes, *encoded.notes, *worded(known.notes if known else ())]
     notes += scored.notes if top is None else [f"Flagged are the first {top:,} rows, however strong the evidence."]
     run = rank_rows(table, encoded, scored, roles.ids, verdicts, top, worded(notes))
     return TableScan(run.ranking, run.notes, run)

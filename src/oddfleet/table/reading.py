@@ -14,7 +14,7 @@ from oddfleet.data.files.encoding import to_utf8
 from oddfleet.data.files.table import read_cells
 from oddfleet.data.known.labels import Labels, read_labels
 from oddfleet.data.layout.ids import clean_ids
-from oddfleet.data.notes import listed, naming, quoted
+from oddfleet.data.notes import listed, naming, noted, quoted
 from oddfleet.data.options import FileOptions, ReadOptions
 from oddfleet.detectors.columns import TableColumn
 from oddfleet.detectors.estimators.generalisation import Lineages
@@ -72,7 +72,8 @@ def row_labels(labels: Any, frame: pl.DataFrame, ids: Sequence[str], options: Fi
         labels, ids = pl.DataFrame({"entity": positions, "label": frame[name]}), ()
     elif _is_one_a_row(labels, len(frame)):
         values = np.array(labels, dtype=float)
-        return Labels(values, (f"Labels: {(values == 1).sum():,} confirmed and {(values == 0).sum():,} cleared.",))
+        counts = {"confirmed": int((values == 1).sum()), "cleared": int((values == 0).sum())}
+        return Labels(values, (noted("labels", "Labels: {confirmed:,} confirmed and {cleared:,} cleared.", **counts),))
     elif isinstance(labels, str | os.PathLike) or hasattr(labels, "columns"):
         given = read_cells(labels, options.for_side_files(), allow_empty=True).frame.columns
         named = [name for name in ids if any(words.same_name(name, other) for other in given)]
