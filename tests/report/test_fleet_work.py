@@ -1,5 +1,7 @@
 """A day's work in report.html: finding the right case, and checking its figures."""
 
+from dataclasses import replace
+
 import polars as pl
 import pytest
 from browser import browser as browser
@@ -140,3 +142,12 @@ def test_an_updates_news_is_held_marked_and_filtered_however_low_it_ranks(page, 
     expect(page.locator(".case-head")).to_contain_text("first flagged 20 May 2013")
     expect(page.locator("#case-view .score")).to_contain_text("It fell for three days running.")
     assert "flags start at" not in page.inner_text("#case-view")
+
+
+def test_an_entity_that_has_stopped_is_never_called_over(page, tmp_path):
+    status = pl.when(pl.col("entity") == CLOSED).then(pl.lit("stopped")).otherwise("status")
+    run = replace(shops(), blind=shops().blind.with_columns(status=status))
+    show(page, render_fleet(run, cases=5), tmp_path)
+    expect(page.locator(".tile", has_text="have stopped").locator("b")).to_have_text("1")
+    page.get_by_role("button", name=CLOSED).click()
+    expect(page.locator(".tile.wide")).to_contain_text("it has stopped")

@@ -114,7 +114,7 @@ def evaluate(
             tables,
             None,
             limits.notes,
-            run.notes,
+            worded(run.notes),
             limits.unit,
             schemes={scheme.name: scheme.about for scheme in schemes},
         )

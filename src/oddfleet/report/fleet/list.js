@@ -38,6 +38,7 @@ function drawHeadline() {
     muted(flagMeaning(), scores.learnt ? ` The ranking has learnt from ${counted(scores.learnt, "verdict")}.` : ""),
     scores.flagged > 0 && el("div", { class: "tiles" },
       tile(whole(scores.ongoing), "flagged cases still going on"),
-      tile(whole(scores.flagged - scores.ongoing), "flagged cases that are over"),
+      scores.stopped > 0 && tile(whole(scores.stopped), "flagged entities that have stopped"),
+      tile(whole(scores.flagged - scores.ongoing - scores.stopped), "flagged cases that are over"),
       fleet.adds && stakeTiles()));
 }

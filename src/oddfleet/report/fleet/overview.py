@@ -11,6 +11,7 @@ import polars as pl
 
 from oddfleet.data.notes import worded
 from oddfleet.data.options import ReadOptions, flag
+from oddfleet.fleet.reasons.status import STOPPED
 from oddfleet.fleet.run import Run
 from oddfleet.report.fleet.sample import Sample, within_life
 from oddfleet.report.fleet.shared_moves import fleet_course
@@ -68,7 +69,8 @@ def scores_of(run: Run) -> dict[str, Any]:
     counts, edges = np.histogram(scores[np.isfinite(scores)], BINS)
     return {
         "flagged": len(flagged),
-        "ongoing": flagged["ongoing"].sum(),
+        "ongoing": flagged.filter(pl.col("status") != STOPPED)["ongoing"].sum(),
+        "stopped": (flagged["status"] == STOPPED).sum(),
         "short": {"cases": len(short), "total": short.sum()},
         "over": {"cases": len(over), "total": -over.sum()},
         "learnt": len(run.labels),
