@@ -18,6 +18,7 @@ from oddfleet.data.files.databases import is_database, public_name, query_of
 from oddfleet.data.files.table import Table, inputs_of, read_cells
 from oddfleet.data.known.sites import read_known
 from oddfleet.data.layout.settled import Layout
+from oddfleet.data.notes import noted
 from oddfleet.data.options import ReadOptions
 from oddfleet.data.panel.span import first_slot
 from oddfleet.data.readings import Readings, read_readings
@@ -60,7 +61,11 @@ def take_in(feed: Feed, history: History, settings: Settings) -> tuple[Appended,
     refuse(readings.name, {IDS: other_ids(ids, history), DATES: misdated}, feed.accept)
     appended = add_readings(history, readings, feed.repeats)
     refuse(readings.name, odd_values(history, appended.history, appended.touched, appended.unfinished), feed.accept)
-    return appended, [*readings.notes, *respelled, *strays, *coverage(ids, history), str(appended.added)], columns
+    notes = [*readings.notes, *respelled, *strays, *coverage(ids, history), str(appended.added)]
+    if appended.unfinished:
+        wording = "The sales of {step} are stored, and will be ranked once the rest of that step has come."
+        notes.append(noted("unfinished", wording, step=appended.history.contents.calendar.times[-1]))
+    return appended, notes, columns
 
 
 def _takes_stored_query(feed: Feed, url: Any) -> bool:
