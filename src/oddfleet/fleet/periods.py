@@ -74,3 +74,15 @@ def marks_of(runs: Iterable[Sequence[int]], steps: int) -> np.ndarray:
     for start, stop in runs:
         marks[start:stop] = True
     return marks
+
+
+def joined(runs: Sequence[tuple[int, int]], most: int, near: int = 0) -> list[tuple[int, int]]:
+    """At most so many runs, by closing the shortest gaps, and all gaps of up to `near` steps.
+
+    >>> joined([(0, 2), (3, 5), (9, 10), (20, 22)], most=2)
+    [(0, 10), (20, 22)]
+    """
+    gaps = {at: gap for at in range(1, len(runs)) if (gap := runs[at][0] - runs[at - 1][1]) > near}
+    kept = sorted(sorted(gaps, key=gaps.__getitem__, reverse=True)[: most - 1])
+    edges = zip([0, *kept], [*kept, len(runs)], strict=True)
+    return [(runs[first][0], runs[after - 1][1]) for first, after in edges if runs]

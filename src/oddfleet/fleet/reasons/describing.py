@@ -64,7 +64,7 @@ def describe(
         expected[row], observed[row] = (steps.sum() for steps in totals)
     for row in np.flatnonzero(~judged).tolist():
         reasons[row] = Reason([Unjudged("", state[row] == status.ALWAYS_ZERO)])
-    _add_stops(reasons, record, stopped & ~(inside & tail).any(axis=1), tail)
+    _add_stops(reasons, record, stopped & ~(inside & tail).any(axis=1), tail, lost > absence.DUE)
     aside = ~record.counted & np.logical_or.accumulate(record.reported, axis=1)
     for row in np.flatnonzero(aside.any(axis=1)).tolist():
         reasons[row] = replace(reasons[row], aside=runs_of(aside[row]))
@@ -135,9 +135,9 @@ def _briefly(
     return reasons, inside & absent[:, None]
 
 
-def _add_stops(reasons: list[Reason], record: Record, untold: np.ndarray, tail: np.ndarray) -> None:
+def _add_stops(reasons: list[Reason], record: Record, untold: np.ndarray, tail: np.ndarray, due: np.ndarray) -> None:
     for row in np.flatnonzero(untold).tolist():
-        how = absence.idle_on(record.take(row), tail[row])
+        how = absence.idle_on(record.take(row), tail[row], due[row])
         stopped = absence.Stopped(record.name(0), how, int(tail[row].argmax()) - 1)
         reasons[row] = replace(reasons[row], clauses=[*reasons[row].clauses, stopped])
 

@@ -56,11 +56,12 @@ class Expectation:
         record = self.record
         if signal == 0 and record.plan.additive[0]:
             usual, seen = self.main_steps(inside, missed)
-            count = np.count_nonzero(usual) or np.count_nonzero(inside)
+            count = int(np.count_nonzero(usual) or np.count_nonzero(inside))
         else:
             there = inside & ~np.isnan(record.signals[signal])
-            usual, seen, count = self.course[signal, there].astype(float), record.signals[signal, there], there.sum()
-        count = max(int(count), 1)
+            usual, seen = self.course[signal, there].astype(float), record.signals[signal, there]
+            count = len(seen)
+        count = max(count, 1)
         return record.name(signal), float(seen.sum()) / count, float(usual.sum()) / count, bool(self.relative[signal])
 
     @property

@@ -40,7 +40,7 @@ def against(seen: float, usual: float, relative: bool) -> str:
     if abs(seen - usual) < 0.02 * abs(usual):
         return f"{amount(abs(seen - usual), 2)} {side} an expected {amount(usual)}"
     if not relative or usual <= 0 or not 0 <= seen < 100 * usual:
-        return f"{amount(seen)} against an expected {amount(usual)}"
+        return f"at {amount(seen)} against an expected {amount(usual)}"
     if seen >= 2 * usual:
         return f"{seen / usual:.1f} times the expected level"
     return f"{percent(abs(seen / usual - 1))} {side} expected"

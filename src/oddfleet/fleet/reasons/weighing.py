@@ -8,9 +8,9 @@ from oddfleet.fleet.periods import marks_of
 from oddfleet.fleet.reasons.clauses import Kind, Reason
 from oddfleet.fleet.reasons.clauses.absence import Break, Idle
 from oddfleet.fleet.reasons.clauses.levels import Level
-from oddfleet.fleet.reasons.edges import Contrast
 from oddfleet.fleet.reasons.expectation import Expectation
 from oddfleet.fleet.reasons.phrases import Phrases, amount, percent
+from oddfleet.fleet.reasons.spells.edges import Contrast
 
 SHORT_HISTORY = 21
 CLOSURE_DAYS = 100

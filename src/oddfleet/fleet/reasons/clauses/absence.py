@@ -24,11 +24,11 @@ class Idle(StrEnum):
     BOTH = auto()
 
 
-def idle_on(record: Record, steps: np.ndarray) -> Idle:
-    """How one entity was idle. Its usual days off, which may have no row, should not be among these steps."""
-    zero = record.read[steps] > 0
-    if zero.any():
-        return Idle.ZERO if zero.all() else Idle.BOTH
+def idle_on(record: Record, steps: np.ndarray, due: np.ndarray) -> Idle:
+    """How one entity was idle on these steps. A day off that has no row is no silence: only those `due` are."""
+    zero, silent = (record.read[steps] > 0).any(), due & steps & (record.read == 0)
+    if zero:
+        return Idle.BOTH if silent.any() else Idle.ZERO
     return Idle.MAIN_SILENT if record.reported[steps].any() else Idle.SILENT
 
 
@@ -118,7 +118,7 @@ def absence_in(expectation: Expectation, inside: np.ndarray, when: Runs) -> Brea
     """What one entity missed on these steps."""
     record, missed = expectation.record, missed_steps(expectation) & inside
     worked = inside & record.working & record.counted
-    how = idle_on(record, missed if missed.any() else inside & ~record.working)
+    how = idle_on(record, missed if worked.any() else inside & record.counted, missed)
     if not worked.any():
         start, stop = when[0][0], when[-1][1]
         back = _level_after(expectation, start, stop) if expectation.outside[stop : stop + 7].any() else None
@@ -158,4 +158,5 @@ def extra_work(expectation: Expectation, inside: np.ndarray) -> ExtraWork | None
     record = expectation.record
     off = inside & record.counted & (expectation.due < 0.2)
     count = np.count_nonzero(off & record.working)
-    return ExtraWork(record.name(0), int(count)) if count >= max(4, 0.5 * off.sum()) else None
+    plain = count >= max(4, 0.5 * off.sum()) and not record.plan.event_size[0]
+    return ExtraWork(record.name(0), int(count)) if plain else None

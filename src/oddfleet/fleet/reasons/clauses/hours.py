@@ -136,8 +136,8 @@ def within_days(expectation: Expectation, channel: int, inside: np.ndarray, gros
         best = int(moved.argmin())
         later = None if best == slots else 12 - (12 - best * hour) % 24
         return None if later is not None and abs(later) < 1 + gross else Clock(name, later)
-    if cut < fitting and (found := _hours(expectation, channel, days, now, usual, window)):
-        return found
+    if cut < fitting and (hours := _hours(expectation, channel, days, now, usual, window)):
+        return hours
     lost = np.var(form) < 0.1 * np.var(usual_form) and slots * np.var(form) < 2 * (doubt - usual_doubt)
     busiest, usually = (float(mean_of(days[steps].T).argmax() * hour) for steps in (now, usual))
     if lost:

@@ -3,6 +3,7 @@
 Each test takes one entity's expectation, a channel and the steps of a period, and gives a clause or None.
 """
 
+from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,14 +17,27 @@ PROBES = 24
 """The steps on which the lag of a replay is sought."""
 
 
+class MadeUp(Clause):
+    @abstractmethod
+    def odds(self, days: np.ndarray) -> np.ndarray:
+        """For a channel's steps x readings: roughly the log-odds that each step is made up in this way."""
+
+
 @dataclass(frozen=True)
-class Flat(Clause):
+class Flat(MadeUp):
     kind = Kind.FLAT
     share: float
     """Of the readings, those that equal the one before."""
     usual_share: float
     value: float | None
     """What every reading was, if they were all the same."""
+
+    def odds(self, days: np.ndarray) -> np.ndarray:
+        if self.value is not None:
+            return np.where((days == self.value).mean(axis=1) > 0.5, 3.0, -3.0)
+        same = np.diff(days.ravel(), prepend=np.nan, append=np.nan) == 0
+        share = (same[1:] | same[:-1]).reshape(days.shape).mean(axis=1)
+        return np.where(share > (self.share + self.usual_share) / 2, 3.0, -3.0)
 
     def words(self, phrases: Phrases) -> str:
         if self.value is not None:
@@ -33,11 +47,14 @@ class Flat(Clause):
 
 
 @dataclass(frozen=True)
-class Capped(Clause):
+class Capped(MadeUp):
     kind = Kind.CAPPED
     cap: float
     share: float
     usual_share: float
+
+    def odds(self, days: np.ndarray) -> np.ndarray:
+        return np.select([(days > self.cap).any(axis=1), (days == self.cap).any(axis=1)], [-20.0, 3.0], 0.0)
 
     def words(self, phrases: Phrases) -> str:
         shares = f"{percent(self.share)} of readings are exactly that, where usually {percent(self.usual_share)}"
@@ -45,10 +62,14 @@ class Capped(Clause):
 
 
 @dataclass(frozen=True)
-class Replayed(Clause):
+class Replayed(MadeUp):
     kind = Kind.REPLAYED
     lag: int
     share: float
+
+    def odds(self, days: np.ndarray) -> np.ndarray:
+        repeats = (days[self.lag :] == days[: -self.lag]).mean(axis=1) > 0.5
+        return np.where(np.concatenate([np.zeros(self.lag, bool), repeats]), 3.0, -1.5)
 
     def words(self, phrases: Phrases) -> str:
         repeats = (
@@ -58,11 +79,14 @@ class Replayed(Clause):
 
 
 @dataclass(frozen=True)
-class Rounded(Clause):
+class Rounded(MadeUp):
     kind = Kind.ROUNDED
     unit: float
     share: float
     usual_share: float
+
+    def odds(self, days: np.ndarray) -> np.ndarray:
+        return np.where((_is_whole(days / self.unit) | np.isnan(days)).all(axis=1), 2.0, -3.0)
 
     def words(self, phrases: Phrases) -> str:
         shares = f"{percent(self.share)} of readings are multiples of {amount(self.unit)}"
@@ -98,7 +122,7 @@ class Scatter(Clause):
         return f"{self.signal} {how} usual from {phrases.unit} to {phrases.unit}{self.dates(phrases)}"
 
 
-def made_up(expectation: Expectation, channel: int, inside: np.ndarray) -> Clause | None:
+def made_up(expectation: Expectation, channel: int, inside: np.ndarray) -> MadeUp | None:
     """Flat, capped, replayed or rounded readings. Zeros are none of these."""
     record = expectation.record
     days, name = record.plan.timeline.by_step(record.values[channel]), record.name(channel)
@@ -123,6 +147,10 @@ def _share(marks: np.ndarray) -> float:
     return int(np.count_nonzero(marks)) / max(marks.size, 1)
 
 
+def _is_whole(numbers: np.ndarray) -> np.ndarray:
+    return np.asarray(np.abs(numbers - np.rint(numbers)) < 1e-6)
+
+
 def _chance_of_equals(values: np.ndarray) -> float:
     counts = np.unique(values, return_counts=True)[1]
     return float((counts * (counts - 1)).sum() / (len(values) * max(len(values) - 1, 1)))
@@ -143,15 +171,10 @@ def _replayed(name: str, series: np.ndarray, inside: np.ndarray) -> Replayed | N
 
 def _rounded(name: str, now: np.ndarray, usual: np.ndarray) -> Rounded | None:
     units = 10.0 ** np.floor(np.log10(np.abs(now).max())) * np.array([1, 0.5, 0.1, 0.05, 0.01, 0.005, 0.001])[:, None]
-
-    def shares(values: np.ndarray) -> np.ndarray:
-        multiples = values / units
-        return np.asarray((np.abs(multiples - np.rint(multiples)) < 1e-6).mean(axis=1))
-
-    if not (often := (inside := shares(now)) >= 0.9).any():
+    inside = _is_whole(now / units).mean(axis=1)
+    if inside[at := int((inside >= 0.9).argmax())] < 0.9:
         return None
-    at = int(often.argmax())
-    usually = float(shares(usual)[at])
+    usually = _share(_is_whole(usual / units[at]))
     if usually > 0.4 or max(usually, 0.1) ** (0.9 * len(now)) > 1e-5:
         return None
     return Rounded(name, float(units[at, 0]), float(inside[at]), usually)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddfleet.fleet.baseline.filters import mean_of
-from oddfleet.fleet.periods import runs_of
+from oddfleet.fleet.periods import marks_of, runs_of
+from oddfleet.fleet.reasons.expectation import usual_departure
 from oddfleet.fleet.reasons.record import Record
 from oddfleet.parallel import kernel
 
@@ -61,13 +62,19 @@ def _moments(series: np.ndarray, steps: np.ndarray) -> np.ndarray:
 def sharpened(record: Record, run: np.ndarray, outside: np.ndarray, signals: list[int]) -> np.ndarray:
     """The steps in and around a rough run that are more like it than like those outside, in runs of their own."""
     allowed, lean = run | outside, np.where(run, TRUST, -TRUST)
-    for _ in range(2):
+    for first in (True, False):
         if (others := allowed & ~run).sum() < 3:
             break
         contrast, series = Contrast.of(record, run, others), record.departure[signals]
         usual, shift, spread, usual_spread = (part[signals, None] for part in list(vars(contrast).values())[:4])
-        if run.sum() < 10:
+        if first and contrast.clarity[signals].max() >= 8:
+            spread = usual_spread  # Ordinary steps among the marked would widen it, and so keep themselves in.
+        elif run.sum() < 10:
             spread = np.maximum(spread, usual_spread)
+        if (rhythm := record.plan.timeline.rhythm) > 1 and run.sum() >= 3 * rhythm:
+            by_phase = usual_departure(series, run, rhythm) - usual
+            rhythmic = (((by_phase - shift) / spread)[:, run] ** 2).sum(axis=1, keepdims=True) > 3 * rhythm
+            shift, spread = np.where(rhythmic, by_phase, shift), np.where(rhythmic, usual_spread, spread)
         odds = ((series - usual) / usual_spread) ** 2 / 2 - ((series - usual - shift) / spread) ** 2 / 2
         odds = np.where(series == series, (odds + np.log(usual_spread / spread)).clip(-MOST_EVIDENCE, MOST_EVIDENCE), 0)
         told = odds[:, run].sum(axis=1)
@@ -78,12 +85,15 @@ def sharpened(record: Record, run: np.ndarray, outside: np.ndarray, signals: lis
         each = odds[run].mean()
         price = max(3.0, min(7, run.sum() / 4) * each)
         found = best_runs(np.where(allowed, odds + lean * each, -2 * price * record.counted - 1e-9), price)
-        for start, stop in runs_of(found):
-            found[start:stop] = run[start:stop].any()
-        if not found.any() or np.array_equal(found, run):
+        if not (found := overlapping(found, run)).any():
             break
         run = found
     return run
+
+
+def overlapping(found: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    """The runs that have a mark."""
+    return marks_of([run for run in runs_of(found) if marks[slice(*run)].any()], len(found))
 
 
 @kernel

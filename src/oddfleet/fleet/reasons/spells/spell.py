@@ -1,0 +1,120 @@
+"""A period with its form; and the forms of a change of level, a step or a drift."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from oddfleet.fleet.periods import marks_of, runs_of
+from oddfleet.fleet.reasons.clauses import Kind
+from oddfleet.fleet.reasons.record import Record
+from oddfleet.fleet.reasons.spells.edges import Contrast, onset_of, sharpened, strongest_run
+
+CLEAR, PLAIN = 3.0, 6.0
+"""The t statistics from which a change is worth a word where the marks point to it, and where they do not."""
+PLAIN_CHANGE = 0.1
+
+
+@dataclass(frozen=True)
+class Spell:
+    steps: np.ndarray
+    form: Kind
+    """BREAK, GAPS, ODD_STEPS, DRIFT, STEP; or LEVEL, where the readings do not show how it began."""
+    signal: int = 0
+    """The one that changed most."""
+    side: int = 0
+    clarity: float = np.inf
+    """The t statistic of that signal's change of level."""
+    strength: float = np.inf
+    """The greatest such statistic of any signal."""
+    fading: bool = False
+
+
+def steps_of(spells: list[Spell], steps: int) -> np.ndarray:
+    return np.asarray(np.logical_or.reduce([np.zeros(steps, bool), *(spell.steps for spell in spells)]))
+
+
+def shaped(
+    record: Record, steps: np.ndarray, outside: np.ndarray, credit: np.ndarray, signals: list[int] | None = None
+) -> Spell:
+    """A step or a drift, whichever fits the signals that changed."""
+    contrast = Contrast.of(record, steps, outside)
+    voting = signals or [at for at in range(record.plan.habit("reporting")) if at not in record.plan.rare]
+    if not (signals := signals or record.measured):
+        return Spell(steps, Kind.LEVEL, clarity=0, strength=0)
+    clarity = contrast.clarity[signals]
+    signal = signals[int((clarity * favour(credit, signals)).argmax())]
+    side, strength = int(np.sign(contrast.shift[signal])), float(contrast.clarity[voting].max())
+    spell = Spell(steps, Kind.LEVEL, signal, side, float(contrast.clarity[signal]), strength)
+    if spell.clarity < max(CLEAR, 0.3 * strength) or steps.sum() < 3:
+        return spell
+    moved = [at for at in voting if contrast.clarity[at] >= max(CLEAR, 0.5 * spell.clarity)]
+    series, shift = record.departure[moved] - contrast.usual[moved, None], contrast.shift[moved, None]
+    # A steady fade is a straight line in the user's units, and in logs a sudden plunge at its end.
+    series = np.where(record.plan.relative[moved, None] & (shift < 0), np.expm1(np.minimum(series, 1)), series)
+    series = (series * shift / contrast.usual_spread[moved, None] ** 2).sum(axis=0, dtype=float)
+    series[~(steps | outside)] = np.nan
+    if len(known := series[series == series]) < 8:
+        return spell
+    series /= max(0.9 * np.abs(np.diff(known)).mean(), 1e-12)
+    start, stop = (int(at) for at in np.flatnonzero(steps)[[0, -1]] + [0, 1])
+    onset, ending = onset_of(series, start, stop), onset_of(series[::-1], record.steps - stop, record.steps - start)
+    free = steps | outside | ~record.counted
+    for fit, fading in sorted([(onset, False), (ending, True)], key=lambda pair: -pair[0].gradual):
+        run = (start, record.steps - fit.start) if fading else (fit.start, stop)
+        if fit.is_gradual and free[slice(*run)].all() and _builds_up(series, run, outside, fading):
+            return replace(spell, form=Kind.DRIFT, steps=marks_of([run], record.steps), fading=fading)
+    sudden = (
+        steps.sum() >= 5
+        and outside[:start].sum() >= min(10, record.steps // 4)
+        and len(runs_of(steps)) == 1
+        and onset.sudden > onset.gradual + 2
+    )
+    return replace(spell, form=Kind.STEP) if sudden else spell
+
+
+def _builds_up(series: np.ndarray, run: tuple[int, int], outside: np.ndarray, fading: bool) -> bool:
+    """Is the far end of a drift clearly farther out than its average?"""
+    usual, part = series[outside & ~marks_of([run], len(series))], series[slice(*run)]
+    if not (usual == usual).any():
+        return False
+    part = part[part == part][:: 1 if fading else -1] - np.nanmean(usual)
+    return bool(part[: max(2, len(part) // 6)].mean() > 1.15 * part.mean() > 0)
+
+
+def plain_change(record: Record, taken: np.ndarray) -> Spell | None:
+    """A change of the main channel that anyone would see in its chart, on the steps that are not yet told of.
+
+    Beside one that is told of, it must be large, or at least half as large.
+    """
+    if 0 in record.plan.rare:
+        return None
+    free, rhythm = record.counted & ~taken, record.plan.timeline.rhythm
+    run = marks_of(
+        [strongest_run(np.where(free, record.departure[0], np.nan), max(3, min(2 * rhythm, 14)))], record.steps
+    )
+    if not (run := run & free).any() or not _is_plain(record, Contrast.of(record, run, free & ~run), 0.8):
+        return None
+    run = trimmed(record, sharpened(record, run, free & ~run, [0]) & ~taken)
+    if not run.any() or not _is_plain(record, contrast := Contrast.of(record, run, free & ~run), 1):
+        return None
+    told = Contrast.of(record, taken & record.working, free & ~run).shift[0]
+    if abs(contrast.shift[0]) < min(0.5 * abs(told), 3 * PLAIN_CHANGE):
+        return None
+    main = np.arange(len(record.noise)) == 0
+    return shaped(record, run, free & ~run, main.astype(float), [0])
+
+
+def _is_plain(record: Record, contrast: Contrast, strictness: float) -> bool:
+    least = max(1.5 * record.noise[0], 0.8 * contrast.usual_spread[0], PLAIN_CHANGE * record.plan.signals[0].relative)
+    return bool(contrast.clarity[0] >= strictness * PLAIN and abs(contrast.shift[0]) >= strictness * least)
+
+
+def favour(credit: np.ndarray, signals: list[int]) -> np.ndarray:
+    """Other things being equal, tell of the signals that scored, and of the main channel, which the totals are of."""
+    return np.asarray((1 + credit[signals] / (credit.max() + 1e-12)) * np.where(np.array(signals) == 0, 4, 1))
+
+
+def trimmed(record: Record, steps: np.ndarray) -> np.ndarray:
+    """Without the steps at either end that have no reading."""
+    read = steps & record.reported & record.counted
+    return np.asarray(steps & np.logical_or.accumulate(read) & np.logical_or.accumulate(read[::-1])[::-1])
