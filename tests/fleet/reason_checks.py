@@ -141,7 +141,7 @@ def _of_clause(clause, readings, level, beside_fleet, when, outside):
     if kind == Kind.LIFELONG and clause.measure == "level":
         yield (
             "that was its mean",
-            np.isclose(clause.value, [np.nanmean(level), np.nanmean(level[level != 0])], 0.1).any(),
+            np.isclose(clause.value, [np.nanmean(level[when | outside]), np.nanmean(level[level != 0])], 0.1).any(),
         )
     if kind == Kind.REPLAYED:
         steps = np.flatnonzero(when & (np.abs(level) > 0))

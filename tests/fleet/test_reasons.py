@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from fleet.shops import day, frame_of, name, panel_of, takings
 
 import oddfleet
 from oddfleet.data.panel.calendar import DAY, MONTH, Calendar
+from oddfleet.data.readings import read_panel
 from oddfleet.fleet.baseline.departures import baseline_of
 from oddfleet.fleet.baseline.filters import noise_of
 from oddfleet.fleet.baseline.peers import course_of
@@ -43,8 +44,8 @@ def described(panel, marks, aside=None, **grounds):
     inside[0] = marks_of(marks, inside.shape[1])
     given = {"ordinary": ~unusual, "lifelong": np.zeros(len(panel)), "credit": np.ones(signals.shape[:2])} | grounds
     periods = Periods(inside, *extent(signals[:, plan.habit("reporting")] >= 0))
-    baseline = baseline_of(scaled, course, floor, plan.timeline)
-    frame = describe(plan, panel, signals, knee, baseline, periods, Grounds(**given))
+    learn = partial(baseline_of, course=course, floor=floor, timeline=plan.timeline)
+    frame = describe(plan, panel, signals, knee, learn(scaled), periods, Grounds(**given), relearn=learn)
     frame = frame.with_columns(entity=pl.Series(panel.entities, dtype=pl.String))
     assert untruths(panel, plan, Phrases(panel.calendar, plan.timeline), frame) == []
     return frame.row(0, named=True), Reason.from_json(frame[PARTS][0])
@@ -142,6 +143,16 @@ def test_two_periods_leave_out_the_time_between_them(marks):
     assert row["shortfall"] == pytest.approx(honest[both].sum() / 2, rel=0.08)
 
 
+def test_a_collapse_does_not_bend_what_is_expected():
+    """The entity follows the fleet's late rise no more and no less for having collapsed as it began."""
+    values = takings(40, 49)
+    values[:, 38:] *= 1.6
+    honest = values[0, 38:].sum()
+    values[0, 38:] *= 0.01
+    row, reason = described(panel_of(values), [(38, 49)])
+    assert kinds(reason) == [Kind.STEP] and row["expected"] == pytest.approx(honest, rel=0.12)
+
+
 def test_a_drop_and_a_rise_are_each_told_and_then_added_up():
     values = takings(40, DAYS)
     values[0, 40:80] *= 0.3
@@ -158,6 +169,13 @@ def test_bursts_lead_with_the_shortfall_and_days_off_are_not_missed():
     row, reason = described(panel_of(values), ROUGH)
     assert re.match(r"revenue in all \d+% below expected .* of its 60 usual working days, though", row["reason"])
     assert reason.kind == Kind.GAPS and row["expected"] == pytest.approx(honest, rel=0.05)
+
+
+def test_bursts_that_were_not_marked_are_not_passed_off_as_a_rise():
+    values = takings(40, DAYS)
+    values[0, START:STOP] *= np.where(np.arange(STOP - START) % 16 < 6, 2, np.nan)
+    row, reason = described(panel_of(values), [])
+    assert reason.kind == Kind.GAPS and row["shortfall"] > 0
 
 
 def test_a_shop_that_fell_silent_in_its_period_is_not_over():
@@ -197,6 +215,23 @@ def test_small_whole_numbers_are_not_made_up(seed):
         panel_of(rng.poisson(rates) + 1.0), [(START, DAYS)], oddities={0: repeats}, lifelong=np.ones(40)
     )
     assert kinds(reason) == [Kind.STEP]
+
+
+def test_a_dial_that_is_read_now_and_then_neither_repeats_itself_nor_has_stopped():
+    use = takings(40, DAYS)
+    use[0, START:] *= 0.4
+    read = np.random.default_rng(0).random(use.shape) < 0.25
+    read[0, -10:] = False
+    panel = read_panel(frame_of(np.where(read, use.cumsum(axis=1).round(2), np.nan)))
+    row, reason = described(panel, [(START, len(panel.calendar) - 15)])
+    assert row["status"] == "active" and not {Kind.REPLAYED, Kind.FLAT} & set(kinds(reason))
+    assert re.match(r"revenue [56]\d% below expected", row["reason"])
+
+
+def test_a_drift_that_wavers_is_one_drift():
+    values = takings(40, 720, noise=0.05)
+    values[0, 100:] *= np.linspace(1, 0.6, 620) * (1 + 0.08 * np.sin(np.arange(620) / 20))
+    assert kinds(described(panel_of(values), [(300, 380), (420, 500), (560, 720)])[1]) == [Kind.DRIFT]
 
 
 def test_steps_that_were_set_aside_are_history_but_in_no_total():

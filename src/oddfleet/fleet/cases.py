@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -56,8 +57,11 @@ def cases_of(run: Run, entities: Sequence[str]) -> Cases:
     panel_as_scored = replace(panel, exempt=hidden if panel.exempt is None else hidden | panel.exempt)
     signals = plan.derive(panel.values, panel_as_scored.exempt)
     scaled, knee = plan.compress(signals)
-    baseline = baseline_of(scaled, run.course, model.observer.floor, plan.timeline, model.peers.named_groups(panel))
-    expectation = expectation_of(Record.of(plan, panel_as_scored, signals, knee, baseline), inside)
+    learn = partial(baseline_of, course=run.course, floor=model.observer.floor, timeline=plan.timeline)
+    baseline = learn(scaled, group=model.peers.named_groups(panel))
+    record = Record.of(plan, panel_as_scored, signals, knee, baseline, learn)
+    relearnt = np.array([reason.relearnt for reason in reasons], bool)
+    expectation = expectation_of(record.apart_from(inside & relearnt[:, None]), inside)
     observed = plan.derive(panel.values)
     if plan.zero_is_closed:  # The signals leave closed steps out, but a chart must show their zeros.
         closed = (observed[:, [plan.habit("idle")]] == 1) & np.isnan(observed[:, : len(plan.additive)])

@@ -17,7 +17,7 @@ from oddfleet.fleet.reasons.clauses.levels import Level
 from oddfleet.fleet.reasons.expectation import Expectation, expectation_of
 from oddfleet.fleet.reasons.grounds import Grounds
 from oddfleet.fleet.reasons.phrases import Phrases
-from oddfleet.fleet.reasons.record import Record
+from oddfleet.fleet.reasons.record import Record, Relearn
 from oddfleet.fleet.reasons.telling import tell
 
 
@@ -30,13 +30,18 @@ def describe(
     periods: Periods,
     grounds: Grounds,
     phrases: Phrases | None = None,
+    relearn: Relearn | None = None,
 ) -> pl.DataFrame:
     """The ranking's columns from `status` to `shortfall`, and the typed reason.
 
     `periods` are rough marks, and may be empty. `signals` may have more steps set aside than the panel exempts.
+    With `relearn`, each unusual entity is held against a baseline that was learnt without its periods.
     `start` is null just where an entity cannot be judged, or is ordinary and has no marks.
     """
-    record, phrases = Record.of(plan, panel, signals, knee, baseline), phrases or Phrases(panel.calendar, plan.timeline)
+    record, phrases = (
+        Record.of(plan, panel, signals, knee, baseline, relearn),
+        phrases or Phrases(panel.calendar, plan.timeline),
+    )
     tail = status.idle_tail(panel, plan)
     inside = periods.inside & np.logical_or.accumulate(record.counted, axis=1)
     rough = expectation_of(record, inside)
@@ -50,13 +55,12 @@ def describe(
 
     reasons, missed = _briefly(rough, inside, grounds, judged & ~unusual)
     (expected, observed), founded = (steps.sum(axis=1) for steps in rough.main_steps(inside, missed)), rough.founded
-    life = periods.life
-    for row in np.flatnonzero(unusual).tolist():
-        one, marks = rough.take(row), inside[row]
-        if dead[row]:
-            marks = zeros[row] | (marks & ~grounds.ordinary[row])
-            one = expectation_of(one.record, marks)
-        reason, exact = tell(one, marks, life[row], grounds, row)
+    rows, life = np.flatnonzero(unusual), periods.life
+    marks = np.where(dead[:, None], zeros | (inside & ~grounds.ordinary[:, None]), inside)[rows]
+    marked = expectation_of(record.take(rows).apart_from(marks), marks)
+    for at, row in enumerate(rows.tolist()):
+        reason, exact = tell(record.take(row), marked.take(at), marks[at], life[row], grounds, row)
+        reason = replace(reason, relearnt=relearn is not None)
         for clause in grounds.clauses.get(row, ()):
             reason = reason.adding(clause)
         reasons[row], inside[row], founded[row] = reason, marks_of(reason.periods, record.steps), exact.founded
@@ -94,12 +98,17 @@ def describe(
 
 def _missed_at_end(rough: Expectation, tail: np.ndarray) -> np.ndarray:
     """The chance of something other than what each step of the idle tail shows: a reading, or one that is not zero."""
-    record = rough.record
-    missed = np.where(record.reported, rough.due, rough.activity)
+
+    def chance(expectation: Expectation) -> np.ndarray:
+        record = expectation.record
+        idle = expectation.course[:, record.plan.habit("idle")].clip(0, 1)
+        busy = expectation.due if record.plan.additive[0] else expectation.due * (1 - idle)
+        return np.where(record.reported, busy, expectation.activity)
+
+    missed = chance(rough)
     # Zeros at the end must not pass for the entity's habit, whether or not they were marked.
-    if len(rows := np.flatnonzero((tail & rough.outside & record.reported).sum(axis=1) >= 3)):
-        before = expectation_of(record.take(rows), ~rough.outside[rows] | tail[rows])
-        missed[rows] = np.where(record.reported[rows], before.due, before.activity)
+    if len(rows := np.flatnonzero((tail & rough.outside & rough.record.reported).sum(axis=1) >= 3)):
+        missed[rows] = chance(expectation_of(rough.record.take(rows), ~rough.outside[rows] | tail[rows]))
     return np.asarray(missed * tail)
 
 

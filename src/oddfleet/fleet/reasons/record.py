@@ -1,12 +1,18 @@
 """Entities' readings beside their baseline: all that a reason is made from."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.spreading import is_spread
 from oddfleet.fleet.baseline.departures import Baseline
 from oddfleet.fleet.baseline.signals import SignalPlan
+from oddfleet.fleet.baseline.timeline import FEWEST_STEPS
+
+Relearn = Callable[..., Baseline]
+"""`baseline_of`, with all but `scaled` and `group` filled in."""
 
 
 @dataclass(frozen=True)
@@ -14,13 +20,15 @@ class Record:
     """Each array begins with an axis of entities, which one entity's record lacks."""
 
     plan: SignalPlan
+    relearn: Relearn | None
     values: np.ndarray
-    """Channels x readings."""
+    """Channels x readings. The even parts of a dial's difference over a gap are no readings, and are left out."""
     signals: np.ndarray
     knee: np.ndarray
     expected: np.ndarray
     departure: np.ndarray
     noise: np.ndarray
+    group: np.ndarray
     total: np.ndarray
     """For each step, the sum of the main channel's readings."""
     read: np.ndarray
@@ -33,7 +41,15 @@ class Record:
     """The steps from the entity's first to the calendar's end that are not exempt or set aside."""
 
     @classmethod
-    def of(cls, plan: SignalPlan, panel: Panel, signals: np.ndarray, knee: np.ndarray, baseline: Baseline) -> "Record":
+    def of(
+        cls,
+        plan: SignalPlan,
+        panel: Panel,
+        signals: np.ndarray,
+        knee: np.ndarray,
+        baseline: Baseline,
+        relearn: Relearn | None = None,
+    ) -> "Record":
         by_step = plan.timeline.by_step
         main, level = by_step(panel.values[:, 0]), signals[:, 0]
         there, reported = main == main, np.asarray(by_step(panel.values == panel.values).any(axis=(1, 3)))
@@ -46,12 +62,39 @@ class Record:
         if panel.exempt is not None:
             after &= ~by_step(panel.exempt).any(axis=-1)
         counted = ~np.isnan(signals[:, plan.habit("reporting")]) | after
-        arrays = baseline.expected, baseline.departure, baseline.noise, total, read, working, reported, counted
-        return cls(plan, panel.values, signals, knee, *arrays)
+        arrays = (
+            baseline.expected,
+            baseline.departure,
+            baseline.noise,
+            baseline.group,
+            total,
+            read,
+            working,
+            reported,
+            counted,
+        )
+        values = panel.values if panel.opening is None else np.where(is_spread(panel.values), np.nan, panel.values)
+        return cls(plan, relearn, values, signals, knee, *arrays)
 
     def take(self, rows: int | np.ndarray) -> "Record":
-        plan, *arrays = vars(self).values()
-        return Record(plan, *(array[rows] for array in arrays))
+        plan, relearn, *arrays = vars(self).values()
+        return Record(plan, relearn, *(array[rows] for array in arrays))
+
+    def apart_from(self, inside: np.ndarray) -> "Record":
+        """With a baseline that was learnt without these steps, wherever enough others remain.
+
+        A large change bends the baseline that is learnt across it, and with it every figure of the reason.
+        """
+        enough = (self.counted & self.reported & ~inside).sum(axis=-1) >= max(
+            FEWEST_STEPS, 2 * self.plan.timeline.rhythm
+        )
+        if self.relearn is None or not (inside := inside & enough[..., None]).any():
+            return self
+        scaled = self.expected + self.departure
+        hidden = np.where(inside[..., None, :], np.float32(np.nan), scaled).reshape(-1, *scaled.shape[-2:])
+        expected = self.relearn(hidden, group=np.reshape(self.group, -1)).expected.reshape(scaled.shape)
+        expected = np.where(inside.any(axis=-1)[..., None, None], expected, self.expected)
+        return replace(self, expected=expected, departure=scaled - expected)
 
     @property
     def steps(self) -> int:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.spreading import is_spread
 from oddfleet.fleet.baseline.signals import SignalPlan, life_of
 from oddfleet.fleet.baseline.timeline import FEWEST_STEPS
 from oddfleet.fleet.periods import extent
@@ -42,7 +43,12 @@ def status_of(panel: Panel, plan: SignalPlan, tail: np.ndarray, missed: np.ndarr
     judged = reported & life_of(reported, idle if plan.zero_is_closed else None)
     if panel.exempt is not None:
         judged &= ~by_step(panel.exempt).any(axis=-1)
-    stopped = missed.sum(axis=1) > max(3, plan.timeline.rhythm)
+    patience = np.full(len(panel), float(max(3, plan.timeline.rhythm)))
+    if panel.opening is not None:  # A dial that is read now and then has stopped only after an unusually long wait.
+        dial = panel.values[:, 0]
+        unread = is_spread(dial) & np.isclose(dial, np.roll(dial, 1, axis=1), 1e-12, 0)
+        patience = np.maximum(patience, 2 * missed_since(unread, ~unread).max(axis=1) / plan.timeline.stride)
+    stopped = missed.sum(axis=1) > patience
     always_zero = tail[:, 0] & reported.any(axis=1)
     conditions = [always_zero, judged.sum(axis=1) < FEWEST_STEPS, stopped]
     return np.select(conditions, [ALWAYS_ZERO, TOO_LITTLE, STOPPED], ACTIVE)

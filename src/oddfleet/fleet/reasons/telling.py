@@ -1,6 +1,6 @@
 """One unusual entity's reason: the clauses that its readings bear out, and the periods that they cover."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,9 +14,9 @@ from oddfleet.fleet.reasons.expectation import Expectation, expectation_of
 from oddfleet.fleet.reasons.grounds import Grounds
 from oddfleet.fleet.reasons.record import Record
 from oddfleet.fleet.reasons.spells.edges import Contrast
-from oddfleet.fleet.reasons.spells.outline import outline
+from oddfleet.fleet.reasons.spells.outline import completed, outline
 from oddfleet.fleet.reasons.spells.saying import LEVELS, SpellClauses
-from oddfleet.fleet.reasons.spells.spell import CLEAR, PLAIN, Spell, plain_change, steps_of
+from oddfleet.fleet.reasons.spells.spell import CLEAR, PLAIN, Spell, steps_of
 from oddfleet.fleet.reasons.spells.spikes import odd_steps
 
 MOST_SPELLS = 3
@@ -25,10 +25,10 @@ _MOVEMENT: tuple[Measure, ...] = (Measure.VOLATILITY, Measure.PEAK, Measure.TREN
 
 
 def tell(
-    rough: Expectation, marks: np.ndarray, life: np.ndarray, grounds: Grounds, row: int
+    record: Record, rough: Expectation, marks: np.ndarray, life: np.ndarray, grounds: Grounds, row: int
 ) -> tuple[Reason, Expectation]:
     """`rough` rests on the steps that are not marked; the expectation returned, on those outside the periods."""
-    record, credit, lifelong = rough.record, np.maximum(grounds.credit[row], 0), grounds.lifelong[row] > 0.5
+    credit, lifelong = np.maximum(grounds.credit[row], 0), grounds.lifelong[row] > 0.5
     oddities = [clause for oddity in grounds.oddities.get(row, ()) if (clause := lifelong_of(record, oddity))]
     events = rare_events(record, credit)
     told: list[Clause]
@@ -43,9 +43,20 @@ def tell(
         if any(spell.clarity >= CLEAR for spell in spells):
             events = [replace(clause, follows=False) for clause in events if clause.signal == record.name(0)]
     least = PLAIN if events or (lifelong and oddities) else CLEAR
-    told, inside, expectation = _changes(record, events, _completed(record, spells, grounds), credit, least)
+
+    def expect(inside: np.ndarray) -> Expectation:
+        return rough if np.array_equal(inside, marks) else expectation_of(record.apart_from(inside), inside)
+
+    told, inside, expectation = _changes(
+        expect,
+        len(marks),
+        events,
+        completed(rough.record, expect, spells, grounds.direction, grounds.since),
+        credit,
+        least,
+    )
     if not told and not oddities and (marks & record.reported & record.counted).any() and rough.founded:
-        told, inside, expectation = _changes(record, [], [Spell(marks, Kind.LEVEL)], credit, CLEAR)
+        told, inside, expectation = _changes(expect, len(marks), [], [Spell(marks, Kind.LEVEL)], credit, CLEAR)
         if not told:
             told, inside, expectation = _faint(rough, marks), marks, rough
     if not told:
@@ -64,28 +75,20 @@ def _lifelong(oddities: Sequence[Lifelong]) -> list[Lifelong]:
     return told
 
 
-def _completed(record: Record, spells: list[Spell], grounds: Grounds) -> list[Spell]:
-    """With a plain change of the main channel that the marks missed, if it is of the kind asked about."""
-    levelled = [spell for spell in spells if spell.signal == 0 and spell.clarity >= PLAIN]
-    plain = plain_change(record, steps_of(levelled, record.steps))
-    if not plain or plain.side * grounds.direction < 0 or not plain.steps[grounds.since :].any():
-        return spells
-    met = [spell for spell in spells if (spell.steps & plain.steps).sum() > 0.3 * plain.steps.sum()]
-    if any(spell.strength > 2.5 * plain.clarity for spell in met):
-        return spells
-    # Where the marks only caught it roughly, it takes their place.
-    return [*(s for s in spells if s.strength > plain.clarity or not (s.steps & plain.steps).any()), plain]
-
-
 def _changes(
-    record: Record, events: Sequence[Clause], spells: list[Spell], credit: np.ndarray, least: float
+    expect: Callable[[np.ndarray], Expectation],
+    steps: int,
+    events: Sequence[Clause],
+    spells: list[Spell],
+    credit: np.ndarray,
+    least: float,
 ) -> tuple[list[Clause], np.ndarray, Expectation]:
     """The clauses of the spells that have any. Dropping one changes what is expected, so the rest are told again."""
     spells = sorted(spells, key=lambda spell: -spell.strength)[:MOST_SPELLS]
-    eventful = marks_of([run for clause in events for run in clause.when], record.steps)
+    eventful = marks_of([run for clause in events for run in clause.when], steps)
     while True:
-        inside, several = eventful | steps_of(spells, record.steps), len(spells) + bool(events) > 1
-        expectation = expectation_of(record, inside)
+        inside, several = eventful | steps_of(spells, steps), len(spells) + bool(events) > 1
+        expectation = expect(inside)
         told = [
             SpellClauses(expectation, spell, credit, PLAIN if at else least).clauses(brief=several, minor=at > 0)
             for at, spell in enumerate(spells if expectation.founded else ())

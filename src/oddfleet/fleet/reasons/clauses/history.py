@@ -115,6 +115,11 @@ def lifelong_of(record: Record, oddity: Oddity) -> Lifelong | None:
     channel = channel_of(plan, oddity.signal)
     if oddity.measure == Measure.REPEATS and _repeats_by_chance(record.signals[channel]):
         return None
+    if (
+        oddity.measure == Measure.REPEATS
+        and (record.working & np.isnan(plan.timeline.by_step(record.values[0])).all(axis=1)).any()
+    ):
+        return None  # They are the even parts of a dial's differences.
     signal = channel if plan.signals[oddity.signal].kind == "habit" else oddity.signal
     figures = float(oddity.value), float(oddity.usual)
     return Lifelong(record.name(signal), record.name(channel), oddity.measure, *figures, oddity.name)

@@ -117,7 +117,8 @@ def within_days(expectation: Expectation, channel: int, inside: np.ndarray, gros
     now, usual = inside & busy, expectation.outside & busy
     if days.shape[1] < 2 or min(now.sum(), usual.sum()) < FEWEST_DAYS:
         return None
-    for silent, idle in ((True, np.isnan(days)), (False, days == 0)):
+    unread = np.isnan(days) & (record.read < 1)[:, None]
+    for silent, idle in ((True, unread), (False, days == 0)):
         if found := _idle_hours(name, silent, idle[now].mean(axis=0), idle[usual].mean(axis=0)):
             return found
     slots = max(count for count in range(1, MOST_SLOTS + 1) if days.shape[1] % count == 0)

@@ -80,6 +80,8 @@ class Reason:
     ordinary: bool = False
     narrowed: bool = False
     """Whether only some changes were asked about, and the entity has none of those."""
+    relearnt: bool = False
+    """Whether its figures rest on a baseline that was learnt without its periods."""
     aside: Runs = ()
     """The steps that were no evidence: exempt, or not asked about."""
 

@@ -140,7 +140,8 @@ def made_up(expectation: Expectation, channel: int, inside: np.ndarray) -> MadeU
         return Capped(name, top, at_top, higher)
     if same >= 0.7 and usually_same < same - 0.4 and same > _chance_of_equals(now) + 0.3:
         return Flat(name, same, usually_same, None)
-    return _replayed(name, record.signals[channel], inside) or _rounded(name, now, usual)
+    series = record.signals[channel] + 0 * np.fmax.reduce(days, axis=1)
+    return _replayed(name, series, inside) or _rounded(name, now, usual)
 
 
 def _share(marks: np.ndarray) -> float:

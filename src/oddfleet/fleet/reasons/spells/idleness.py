@@ -8,6 +8,9 @@ from oddfleet.fleet.reasons.clauses.absence import DUE, breaks_of, missed_steps
 from oddfleet.fleet.reasons.expectation import Expectation
 from oddfleet.fleet.reasons.spells.spell import Spell
 
+BURST = 21
+"""The most steps of work that count as a burst between gaps."""
+
 
 def misses_work(expectation: Expectation, steps: np.ndarray) -> bool:
     """Is far more work missed on these steps than is usual for the entity?"""
@@ -40,7 +43,7 @@ def absences(expectation: Expectation, marks: np.ndarray) -> list[Spell]:
         return [Spell(absent & (np.arange(record.steps) >= first), Kind.BREAK, side=-1)]
     # Short bursts of work just before the first gap or after the last belong to it.
     for start, stop in runs_of(marks & ~absent):
-        absent[start:stop] = stop - start <= 21 and absent[max(0, start - 4) : stop + 4].any()
+        absent[start:stop] = stop - start <= BURST and absent[max(0, start - 4) : stop + 4].any()
     runs = runs_of(absent)
     runs = joined(runs, 1 if len(runs) > 2 else 2, 14)
     if not record.working[runs[-1][1] :].any():

@@ -1,16 +1,18 @@
 """Rough marks -> spells."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from oddfleet.fleet.periods import joined, marks_of, runs_of
 from oddfleet.fleet.reasons.clauses import Kind, texture
 from oddfleet.fleet.reasons.expectation import Expectation, usual_departure
-from oddfleet.fleet.reasons.record import channel_of
-from oddfleet.fleet.reasons.spells.edges import best_runs, overlapping, sharpened
-from oddfleet.fleet.reasons.spells.idleness import absences, misses_work
-from oddfleet.fleet.reasons.spells.spell import CLEAR, Spell, shaped, steps_of, trimmed
+from oddfleet.fleet.reasons.record import Record, channel_of
+from oddfleet.fleet.reasons.spells.edges import Contrast, best_runs, overlapping, sharpened
+from oddfleet.fleet.reasons.spells.idleness import BURST, absences, misses_work
+from oddfleet.fleet.reasons.spells.spell import CLEAR, PLAIN, Spell, favour, plain_change, shaped, steps_of, trimmed
 from oddfleet.fleet.reasons.spells.spikes import odd_steps
 
 MOST_RUNS = 6
@@ -34,6 +36,7 @@ def outline(expectation: Expectation, marks: np.ndarray, credit: np.ndarray) -> 
     for run in rough:
         exact = _made_up_steps(expectation, run, channel_of(record.plan, int(credit.argmax())))
         sharp |= exact if exact.any() else sharpened(record, marks_of([run], steps), outside, signals)
+    sharp = _bridged(record, sharp, credit)
     spells = absences(expectation, sharp)
     taken = steps_of(spells, steps)
     outside = record.counted & ~sharp & ~taken
@@ -44,6 +47,51 @@ def outline(expectation: Expectation, marks: np.ndarray, credit: np.ndarray) -> 
             spells.append(shaped(record, inside, outside & ~inside, credit))
             taken, outside = taken | spells[-1].steps, outside & ~spells[-1].steps
     return _grouped(spells)
+
+
+def completed(
+    record: Record, expect: Callable[[np.ndarray], Expectation], spells: list[Spell], direction: int, since: int
+) -> list[Spell]:
+    """With a plain change of the main channel that the marks missed, if it is of the kind asked about."""
+    life = record.counted & record.reported
+    opening = life & (np.cumsum(life) <= 3)
+    # What held from the start and for most of a life is the norm, and what followed it is the change.
+    norm = [s.form == Kind.LEVEL and (s.steps & opening).any() and s.steps[life].mean() > 0.6 for s in spells]
+    others = [spell for spell, is_norm in zip(spells, norm, strict=True) if not is_norm or spell.signal]
+    levelled = [spell for spell in others if spell.signal == 0 and spell.clarity >= PLAIN and not spell.slight]
+    plain = plain_change(record, steps_of(levelled, record.steps))
+    if not plain or plain.side * direction < 0 or not plain.steps[since:].any():
+        return spells
+    if any(s.strength > 2.5 * plain.clarity and s.steps[plain.steps].mean() > 0.3 for s in others):
+        return spells
+    start, stop = np.flatnonzero(plain.steps)[[0, -1]]
+    for at, spell in enumerate(others):
+        if spell.form == Kind.GAPS and stop - start < BURST and spell.steps[max(0, start - 4) : stop + 5].any():
+            steps = marks_of(joined(runs_of(spell.steps | plain.steps), MOST_RUNS, 4), record.steps)
+            return [*others[:at], replace(spell, steps=steps), *others[at + 1 :]]
+    # Where the marks only caught it roughly, it takes their place.
+    others = [spell for spell in others if spell.strength > plain.clarity or not (spell.steps & plain.steps).any()]
+    if (plain.steps & record.counted & ~record.working).sum() > 0.3 * plain.steps.sum():
+        expectation = expect(steps_of([*others, plain], record.steps))
+        if (idle := absences(expectation, plain.steps)) and idle[0].form == Kind.GAPS:
+            return [*others, *idle]
+    return [*others, plain]
+
+
+def _bridged(record: Record, marks: np.ndarray, credit: np.ndarray) -> np.ndarray:
+    """Two periods are one if the level between them had not come back: a drift that wavers is still one drift."""
+    runs, signals = runs_of(marks), record.measured
+    if len(runs) < 2 or not signals:
+        return marks
+    beyond = record.counted & ~marks_of([(runs[0][0], runs[-1][1])], record.steps)
+    contrast = Contrast.of(record, marks, beyond)
+    signal = signals[int((contrast.clarity[signals] * favour(credit, signals)).argmax())]
+    for (start, gap), (again, stop) in pairwise(runs):
+        parts = (marks_of([run], record.steps) for run in ((start, gap), (gap, again), (again, stop)))
+        before, between, after = (Contrast.of(record, part, beyond).shift[signal] for part in parts)
+        if before * after > 0 and between / min(before, after, key=abs) > 0.4:
+            marks = marks | marks_of([(gap, again)], record.steps)
+    return marks
 
 
 def _made_up_steps(expectation: Expectation, run: tuple[int, int], channel: int) -> np.ndarray:

@@ -35,7 +35,9 @@ class SpellClauses:
             told: list[Clause] = [OddSteps(*expectation.level(spell.signal, spell.steps), self._oddest())]
             told += [level for level in levels if level.signal != told[0].signal][:1]
         elif (pattern := self._pattern(levels)) and pattern.kind != Kind.DAY_PATTERN:
-            told = [pattern, *levels[:1]]
+            # Readings that have all but vanished are round or shifted only by the way.
+            aside = pattern.kind in (Kind.ROUNDED, Kind.CLOCK) and levels and 0 <= levels[0].seen < levels[0].usual / 4
+            told = [levels[0], pattern] if aside else [pattern, *levels[:1]]
         elif spell.form == Kind.DRIFT and levels and (drift := self._drift()):
             told = [drift, *(level for level in levels if level.signal != drift.signal)][:3]
         elif minor and not levels:
@@ -47,7 +49,7 @@ class SpellClauses:
         if not told:
             return []
         named = {at for at in record.measured if any(c.signal == record.name(at) and c.kind in LEVELS for c in told)}
-        told = told[:1] if brief else [*told, *self._usual(contrast, named)]
+        told = told[: 1 if told[0].kind in LEVELS else 2] if brief else [*told, *self._usual(contrast, named)]
         return [replace(told[0], when=when), *told[1:]]
 
     def _levels(self, contrast: Contrast) -> list[Level]:

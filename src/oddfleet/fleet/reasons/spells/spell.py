@@ -26,6 +26,8 @@ class Spell:
     """The t statistic of that signal's change of level."""
     strength: float = np.inf
     """The greatest such statistic of any signal."""
+    slight: bool = False
+    """Whether that change is too small to be plain in a chart, however sure it is."""
     fading: bool = False
 
 
@@ -44,7 +46,8 @@ def shaped(
     clarity = contrast.clarity[signals]
     signal = signals[int((clarity * favour(credit, signals)).argmax())]
     side, strength = int(np.sign(contrast.shift[signal])), float(contrast.clarity[voting].max())
-    spell = Spell(steps, Kind.LEVEL, signal, side, float(contrast.clarity[signal]), strength)
+    slight = bool(abs(contrast.shift[signal]) < PLAIN_CHANGE * record.plan.signals[signal].relative)
+    spell = Spell(steps, Kind.LEVEL, signal, side, float(contrast.clarity[signal]), strength, slight)
     if spell.clarity < max(CLEAR, 0.3 * strength) or steps.sum() < 3:
         return spell
     moved = [at for at in voting if contrast.clarity[at] >= max(CLEAR, 0.5 * spell.clarity)]
@@ -61,30 +64,31 @@ def shaped(
     free = steps | outside | ~record.counted
     for fit, fading in sorted([(onset, False), (ending, True)], key=lambda pair: -pair[0].gradual):
         run = (start, record.steps - fit.start) if fading else (fit.start, stop)
-        if fit.is_gradual and free[slice(*run)].all() and _builds_up(series, run, outside, fading):
+        if fit.is_gradual and free[slice(*run)].all() and _edge_to_mean(series, run, outside, fading) > 1.15:
             return replace(spell, form=Kind.DRIFT, steps=marks_of([run], record.steps), fading=fading)
     sudden = (
         steps.sum() >= 5
         and outside[:start].sum() >= min(10, record.steps // 4)
         and len(runs_of(steps)) == 1
         and onset.sudden > onset.gradual + 2
+        and _edge_to_mean(series, (start, stop), outside, first=True) > 0.6
     )
     return replace(spell, form=Kind.STEP) if sudden else spell
 
 
-def _builds_up(series: np.ndarray, run: tuple[int, int], outside: np.ndarray, fading: bool) -> bool:
-    """Is the far end of a drift clearly farther out than its average?"""
+def _edge_to_mean(series: np.ndarray, run: tuple[int, int], outside: np.ndarray, first: bool) -> float:
+    """How far the first or last sixth of a run is raised, as a multiple of how far all of it is."""
     usual, part = series[outside & ~marks_of([run], len(series))], series[slice(*run)]
-    if not (usual == usual).any():
-        return False
-    part = part[part == part][:: 1 if fading else -1] - np.nanmean(usual)
-    return bool(part[: max(2, len(part) // 6)].mean() > 1.15 * part.mean() > 0)
+    if not (usual == usual).any() or not (part == part).any():
+        return 0
+    part = part[part == part][:: 1 if first else -1] - np.nanmean(usual)
+    return float(part[: max(2, len(part) // 6)].mean() / part.mean()) if part.mean() > 0 else 0
 
 
 def plain_change(record: Record, taken: np.ndarray) -> Spell | None:
     """A change of the main channel that anyone would see in its chart, on the steps that are not yet told of.
 
-    Beside one that is told of, it must be large, or at least half as large.
+    Beside a lasting one that is told of, it must be large, or at least half as large.
     """
     if 0 in record.plan.rare:
         return None
@@ -98,14 +102,16 @@ def plain_change(record: Record, taken: np.ndarray) -> Spell | None:
     if not run.any() or not _is_plain(record, contrast := Contrast.of(record, run, free & ~run), 1):
         return None
     told = Contrast.of(record, taken & record.working, free & ~run).shift[0]
-    if abs(contrast.shift[0]) < min(0.5 * abs(told), 3 * PLAIN_CHANGE):
+    if 4 * taken.sum() > run.sum() and abs(contrast.shift[0]) < min(0.5 * abs(told), 3 * PLAIN_CHANGE):
         return None
     main = np.arange(len(record.noise)) == 0
     return shaped(record, run, free & ~run, main.astype(float), [0])
 
 
 def _is_plain(record: Record, contrast: Contrast, strictness: float) -> bool:
-    least = max(1.5 * record.noise[0], 0.8 * contrast.usual_spread[0], PLAIN_CHANGE * record.plan.signals[0].relative)
+    # Over a long time the eye sees a change that single steps hide.
+    noise = max(1.5 * record.noise[0], 0.8 * contrast.usual_spread[0]) * (contrast.clarity[0] < 2.5 * PLAIN)
+    least = max(noise, PLAIN_CHANGE * record.plan.signals[0].relative)
     return bool(contrast.clarity[0] >= strictness * PLAIN and abs(contrast.shift[0]) >= strictness * least)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from oddfleet.fleet.periods import runs_of
 from oddfleet.fleet.reasons.clauses import Kind
+from oddfleet.fleet.reasons.clauses.levels import MOST_DATES
 from oddfleet.fleet.reasons.record import Record
 from oddfleet.fleet.reasons.spells.edges import Contrast
 from oddfleet.fleet.reasons.spells.spell import Spell, favour
@@ -52,4 +53,4 @@ def odd_steps(record: Record, marks: np.ndarray, credit: np.ndarray) -> Spell | 
         return None
     steps = np.zeros_like(marks)
     steps[np.concatenate([run for run in runs if len(run) <= longest])] = True
-    return Spell(steps if len(runs) <= 2 * len(found) + 2 else steps & marks, Kind.ODD_STEPS, signal, side)
+    return Spell(steps if len(runs) <= max(MOST_DATES, 2 * len(found)) else steps & marks, Kind.ODD_STEPS, signal, side)
