@@ -140,7 +140,11 @@ class RareEvents(Clause):
     follows: bool = False
 
     def words(self, phrases: Phrases) -> str:
-        size = f"up to {amount(self.most)} on {phrases.steps(self.count)}" if self.count > 1 else amount(self.most)
+        size = (
+            f"up to {amount(self.most)} on {phrases.steps(self.count)}"
+            if self.count > 1
+            else f"counted {amount(self.most)}"
+        )
         return f"{self.signal} {size}{self.dates(phrases)}{'' if self.follows else ' (most entities have none)'}"
 
 

@@ -84,6 +84,15 @@ class AsUsual(Clause):
 
 
 @dataclass(frozen=True)
+class MoreChannels(Clause):
+    kind = Kind.MORE_CHANNELS
+    count: int
+
+    def words(self, phrases: Phrases) -> str:
+        return f"{self.count} more channels moved too"
+
+
+@dataclass(frozen=True)
 class InAll(Level):
     """The main channel over all the periods, where no other clause gives the figure of the totals."""
 

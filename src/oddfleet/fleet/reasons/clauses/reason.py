@@ -21,6 +21,7 @@ class Kind(StrEnum):
     DRIFT = auto()
     ODD_STEPS = auto()
     AS_USUAL = auto()
+    MORE_CHANNELS = auto()
     IN_ALL = auto()
     BREAK = auto()
     GAPS = auto()

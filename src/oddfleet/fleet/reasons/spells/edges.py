@@ -81,6 +81,8 @@ def sharpened(record: Record, run: np.ndarray, outside: np.ndarray, signals: lis
         if told.max() < 6:
             break
         odds = odds[told >= max(6, 0.25 * told.max())].sum(axis=0)
+        # Where the steps outside are far from Gaussian, most of them would pass for the run's.
+        odds -= max(0, odds[run].mean() + odds[others].mean()) / 2 * record.reported
         # A return to normal must last about two weeks to split a period. The marks decide where the readings cannot.
         each = odds[run].mean()
         price = max(3.0, min(7, run.sum() / 4) * each)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -10,9 +9,18 @@ from oddfleet.fleet.periods import joined, marks_of, runs_of
 from oddfleet.fleet.reasons.clauses import Kind, texture
 from oddfleet.fleet.reasons.expectation import Expectation, usual_departure
 from oddfleet.fleet.reasons.record import Record, channel_of
-from oddfleet.fleet.reasons.spells.edges import Contrast, best_runs, overlapping, sharpened
+from oddfleet.fleet.reasons.spells.edges import best_runs, overlapping, sharpened
 from oddfleet.fleet.reasons.spells.idleness import BURST, absences, misses_work
-from oddfleet.fleet.reasons.spells.spell import CLEAR, PLAIN, Spell, favour, plain_change, shaped, steps_of, trimmed
+from oddfleet.fleet.reasons.spells.spell import (
+    CLEAR,
+    PLAIN,
+    Spell,
+    bridged,
+    plain_change,
+    shaped,
+    steps_of,
+    trimmed,
+)
 from oddfleet.fleet.reasons.spells.spikes import odd_steps
 
 MOST_RUNS = 6
@@ -36,7 +44,7 @@ def outline(expectation: Expectation, marks: np.ndarray, credit: np.ndarray) -> 
     for run in rough:
         exact = _made_up_steps(expectation, run, channel_of(record.plan, int(credit.argmax())))
         sharp |= exact if exact.any() else sharpened(record, marks_of([run], steps), outside, signals)
-    sharp = _bridged(record, sharp, credit)
+    sharp = bridged(record, sharp, credit)
     spells = absences(expectation, sharp)
     taken = steps_of(spells, steps)
     outside = record.counted & ~sharp & ~taken
@@ -76,22 +84,6 @@ def completed(
         if (idle := absences(expectation, plain.steps)) and idle[0].form == Kind.GAPS:
             return [*others, *idle]
     return [*others, plain]
-
-
-def _bridged(record: Record, marks: np.ndarray, credit: np.ndarray) -> np.ndarray:
-    """Two periods are one if the level between them had not come back: a drift that wavers is still one drift."""
-    runs, signals = runs_of(marks), record.measured
-    if len(runs) < 2 or not signals:
-        return marks
-    beyond = record.counted & ~marks_of([(runs[0][0], runs[-1][1])], record.steps)
-    contrast = Contrast.of(record, marks, beyond)
-    signal = signals[int((contrast.clarity[signals] * favour(credit, signals)).argmax())]
-    for (start, gap), (again, stop) in pairwise(runs):
-        parts = (marks_of([run], record.steps) for run in ((start, gap), (gap, again), (again, stop)))
-        before, between, after = (Contrast.of(record, part, beyond).shift[signal] for part in parts)
-        if before * after > 0 and between / min(before, after, key=abs) > 0.4:
-            marks = marks | marks_of([(gap, again)], record.steps)
-    return marks
 
 
 def _made_up_steps(expectation: Expectation, run: tuple[int, int], channel: int) -> np.ndarray:

@@ -6,11 +6,11 @@ import numpy as np
 
 from oddfleet.fleet.periods import runs_of
 from oddfleet.fleet.reasons.clauses import Clause, Kind, absence, hours, texture
-from oddfleet.fleet.reasons.clauses.levels import AsUsual, Drift, Level, OddSteps, Step
+from oddfleet.fleet.reasons.clauses.levels import AsUsual, Drift, Level, MoreChannels, OddSteps, Step
 from oddfleet.fleet.reasons.expectation import Expectation
 from oddfleet.fleet.reasons.record import channel_of
 from oddfleet.fleet.reasons.spells.edges import Contrast
-from oddfleet.fleet.reasons.spells.spell import Spell
+from oddfleet.fleet.reasons.spells.spell import CLEAR, Spell
 
 LEVELS = (Kind.LEVEL, Kind.STEP, Kind.DRIFT, Kind.ODD_STEPS, Kind.GAPS)
 """The kinds that give a signal's level over a whole spell."""
@@ -49,7 +49,11 @@ class SpellClauses:
         if not told:
             return []
         named = {at for at in record.measured if any(c.signal == record.name(at) and c.kind in LEVELS for c in told)}
-        told = told[: 1 if told[0].kind in LEVELS else 2] if brief else [*told, *self._usual(contrast, named)]
+        told = (
+            told[: 1 if told[0].kind in LEVELS else 2]
+            if brief
+            else [*told, *self._usual(contrast, named), *self._more(contrast, named)]
+        )
         return [replace(told[0], when=when), *told[1:]]
 
     def _levels(self, contrast: Contrast) -> list[Level]:
@@ -77,6 +81,13 @@ class SpellClauses:
                 if relative and still and abs(seen - usual) < 0.05 * abs(usual):
                     return [AsUsual(record.name(at))]
         return []
+
+    def _more(self, contrast: Contrast, named: set[int]) -> list[Clause]:
+        """A machine that wears out moves many sensors a little."""
+        record = self.expectation.record
+        channels = [at for at in record.measured if at < len(record.plan.additive) and at not in named]
+        count = int((contrast.clarity[channels] >= CLEAR).sum())
+        return [MoreChannels("", count)] if named and count > 1 else []
 
     def _oddest(self) -> list[int]:
         steps = np.flatnonzero(self.spell.steps)

@@ -1,10 +1,11 @@
 """A period with its form; and the forms of a change of level, a step or a drift."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
-from oddfleet.fleet.periods import marks_of, runs_of
+from oddfleet.fleet.periods import joined, marks_of, runs_of
 from oddfleet.fleet.reasons.clauses import Kind
 from oddfleet.fleet.reasons.record import Record
 from oddfleet.fleet.reasons.spells.edges import Contrast, onset_of, sharpened, strongest_run
@@ -44,11 +45,12 @@ def shaped(
     if not (signals := signals or record.measured):
         return Spell(steps, Kind.LEVEL, clarity=0, strength=0)
     clarity = contrast.clarity[signals]
-    signal = signals[int((clarity * favour(credit, signals)).argmax())]
+    clear = clarity >= min(clarity.max(), CLEAR)
+    signal = signals[int((clarity * clear * favour(credit, signals)).argmax())]
     side, strength = int(np.sign(contrast.shift[signal])), float(contrast.clarity[voting].max())
     slight = bool(abs(contrast.shift[signal]) < PLAIN_CHANGE * record.plan.signals[signal].relative)
     spell = Spell(steps, Kind.LEVEL, signal, side, float(contrast.clarity[signal]), strength, slight)
-    if spell.clarity < max(CLEAR, 0.3 * strength) or steps.sum() < 3:
+    if clarity.max() < max(CLEAR, 0.3 * strength) or steps.sum() < 3:
         return spell
     moved = [at for at in voting if contrast.clarity[at] >= max(CLEAR, 0.5 * spell.clarity)]
     series, shift = record.departure[moved] - contrast.usual[moved, None], contrast.shift[moved, None]
@@ -64,7 +66,7 @@ def shaped(
     free = steps | outside | ~record.counted
     for fit, fading in sorted([(onset, False), (ending, True)], key=lambda pair: -pair[0].gradual):
         run = (start, record.steps - fit.start) if fading else (fit.start, stop)
-        if fit.is_gradual and free[slice(*run)].all() and _edge_to_mean(series, run, outside, fading) > 1.15:
+        if fit.is_gradual and free[slice(*run)].mean() > 0.97 and _edge_to_mean(series, run, outside, fading) > 1.15:
             return replace(spell, form=Kind.DRIFT, steps=marks_of([run], record.steps), fading=fading)
     sudden = (
         steps.sum() >= 5
@@ -85,6 +87,22 @@ def _edge_to_mean(series: np.ndarray, run: tuple[int, int], outside: np.ndarray,
     return float(part[: max(2, len(part) // 6)].mean() / part.mean()) if part.mean() > 0 else 0
 
 
+def bridged(record: Record, marks: np.ndarray, credit: np.ndarray) -> np.ndarray:
+    """Two periods are one if the level between them had not come back: a drift that wavers is still one drift."""
+    runs, signals = runs_of(marks), record.measured
+    if len(runs) < 2 or not signals:
+        return marks
+    beyond = record.counted & ~marks_of([(runs[0][0], runs[-1][1])], record.steps)
+    contrast = Contrast.of(record, marks, beyond)
+    signal = signals[int((contrast.clarity[signals] * favour(credit, signals)).argmax())]
+    for (start, gap), (again, stop) in pairwise(runs):
+        parts = (marks_of([run], record.steps) for run in ((start, gap), (gap, again), (again, stop)))
+        before, between, after = (Contrast.of(record, part, beyond).shift[signal] for part in parts)
+        if before * after > 0 and between / min(before, after, key=abs) > 0.4:
+            marks = marks | marks_of([(gap, again)], record.steps)
+    return marks
+
+
 def plain_change(record: Record, taken: np.ndarray) -> Spell | None:
     """A change of the main channel that anyone would see in its chart, on the steps that are not yet told of.
 
@@ -98,14 +116,15 @@ def plain_change(record: Record, taken: np.ndarray) -> Spell | None:
     )
     if not (run := run & free).any() or not _is_plain(record, Contrast.of(record, run, free & ~run), 0.8):
         return None
-    run = trimmed(record, sharpened(record, run, free & ~run, [0]) & ~taken)
+    main = np.where(np.arange(len(record.noise)) == 0, 1.0, 0.0)
+    run = trimmed(record, bridged(record, sharpened(record, run, free & ~run, [0]), main) & ~taken)
+    run = marks_of(joined(runs_of(run), record.steps, 2), record.steps)  # An odd step or two do not split it.
     if not run.any() or not _is_plain(record, contrast := Contrast.of(record, run, free & ~run), 1):
         return None
     told = Contrast.of(record, taken & record.working, free & ~run).shift[0]
     if 4 * taken.sum() > run.sum() and abs(contrast.shift[0]) < min(0.5 * abs(told), 3 * PLAIN_CHANGE):
         return None
-    main = np.arange(len(record.noise)) == 0
-    return shaped(record, run, free & ~run, main.astype(float), [0])
+    return shaped(record, run, free & ~run, main, [0])
 
 
 def _is_plain(record: Record, contrast: Contrast, strictness: float) -> bool:
