@@ -93,7 +93,7 @@ class Record:
         scaled = self.expected + self.departure
         hidden = np.where(inside[..., None, :], np.float32(np.nan), scaled).reshape(-1, *scaled.shape[-2:])
         expected = self.relearn(hidden, group=np.reshape(self.group, -1)).expected.reshape(scaled.shape)
-        expected = np.where(inside.any(axis=-1)[..., None, None], expected, self.expected)
+        expected = np.where(np.asarray(inside.any(axis=-1))[..., None, None], expected, self.expected)
         return replace(self, expected=expected, departure=scaled - expected)
 
     @property

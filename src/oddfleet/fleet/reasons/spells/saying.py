@@ -39,7 +39,7 @@ class SpellClauses:
             aside = pattern.kind in (Kind.ROUNDED, Kind.CLOCK) and levels and 0 <= levels[0].seen < levels[0].usual / 4
             told = [levels[0], pattern] if aside else [pattern, *levels[:1]]
         elif spell.form == Kind.DRIFT and levels and (drift := self._drift()):
-            told = [drift, *(level for level in levels if level.signal != drift.signal)][:3]
+            told = [drift, *(level for level in levels if level.signal != drift.signal)]
         elif minor and not levels:
             told = []
         else:
