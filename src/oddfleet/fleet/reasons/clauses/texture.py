@@ -181,8 +181,8 @@ def _rounded(name: str, now: np.ndarray, usual: np.ndarray) -> Rounded | None:
     return Rounded(name, float(units[at, 0]), float(inside[at]), usually)
 
 
-def movement(expectation: Expectation, signal: int, inside: np.ndarray) -> Clause | None:
-    """Another rhythm; or else more, less or other movement from step to step."""
+def movement(expectation: Expectation, signal: int, inside: np.ndarray, least: float) -> Clause | None:
+    """Another rhythm; or else more, less or other movement from step to step, with a t statistic of `least`."""
     record = expectation.record
     departure = record.departure[signal]
     now, usual = (np.flatnonzero(part & (departure == departure)) for part in (inside, expectation.outside))
@@ -192,7 +192,7 @@ def movement(expectation: Expectation, signal: int, inside: np.ndarray) -> Claus
         return rhythm
     moves, usual_moves = (np.diff(departure[steps]) for steps in (now, usual))
     times = float(np.abs(moves).mean() / max(np.abs(usual_moves).mean(), 1e-9))
-    clear = abs(np.log(max(times, 1e-9))) > max(0.45, 3.2 * (1 / len(now) + 1 / len(usual)) ** 0.5)
+    clear = abs(np.log(max(times, 1e-9))) > max(0.45, least * (1 / len(now) + 1 / len(usual)) ** 0.5)
     if not clear or not usual_moves.any():
         return None
     # Had it gone on following them, its departures would owe nothing to their ups and downs.

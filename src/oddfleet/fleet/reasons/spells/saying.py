@@ -49,11 +49,10 @@ class SpellClauses:
         if not told:
             return []
         named = {at for at in record.measured if any(c.signal == record.name(at) and c.kind in LEVELS for c in told)}
-        told = (
-            told[: 1 if told[0].kind in LEVELS else 2]
-            if brief
-            else [*told, *self._usual(contrast, named), *self._more(contrast, named)]
-        )
+        if brief:
+            told = told[: 1 if told[0].kind in LEVELS else 2]
+        else:
+            told += [*self._usual(contrast, named), *self._more(contrast, named)]
         return [replace(told[0], when=when), *told[1:]]
 
     def _levels(self, contrast: Contrast) -> list[Level]:
@@ -127,7 +126,7 @@ class SpellClauses:
             return found
         scored = int(self.credit.argmax())
         for signal in dict.fromkeys([scored, 0]):
-            found_now = texture.movement(expectation, signal, inside) if signal in record.measured else None
+            found_now = texture.movement(expectation, signal, inside, self.least) if signal in record.measured else None
             if found_now and (not levelled or (found_now.kind == Kind.RHYTHM and abs(contrast.shift[signal]) < 1)):
                 return found_now
         shapes = [at for at, signal in enumerate(record.plan.signals) if signal.kind == "shape"]
