@@ -1,6 +1,6 @@
 """A fleet in shards on disk, of which a few are in memory at a time."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,7 @@ class StoredFleet(StoredReadings):
         start = int(history.contents.calendar.times.searchsorted(calendar.times[0]))
         self._index = history.index.filter(pl.col("last") >= start) if start else history.index
         self.channels, self.entities, self.notes = history.contents.channels, self._index["entity"].to_numpy(), notes
-        self.ids: Mapping[str, bool] = {}
+        self.ids: dict[str, bool] = {}
         self.encoding: str | None = None
         self._sample: Panel | None = None
 

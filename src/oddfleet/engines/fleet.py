@@ -47,7 +47,7 @@ class Fleet(Protocol):
     channels: tuple[str, ...]
     entities: np.ndarray
     notes: tuple[Note, ...]
-    ids: Mapping[str, bool]
+    ids: dict[str, bool]
     """The input's own id columns, and whether a dataframe of it may hold them as numbers."""
     encoding: str | None
     """Of the text files that were not Unicode, which its labels are likely to share."""
@@ -99,7 +99,8 @@ def score_fleet(
                 parts[at] = parts[at].keeping(least, always)
     blind, pool, features, drivers = _joined(parts, always)
     scores = blind["score"].to_numpy()
-    cut, notes = model.tail.cut(scores, settings["fdr"]), (*fleet.notes, *model.notes)
+    cut = model.tail.cut(scores, settings["fdr"])
+    notes: tuple[Note | str, ...] = (*fleet.notes, *model.notes)
     return Run(
         model=model, course=course, calendar=fleet.calendar, since=since, blind=blind, pool=pool, features=features,
         drivers=drivers, scores=scores, cut=cut, settings=settings, notes=notes, readings_of=fleet,

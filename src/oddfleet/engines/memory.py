@@ -1,6 +1,6 @@
 """A fleet that fits in memory."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +17,7 @@ from oddfleet.store.history import History, Written, kept_rows, shard_size, writ
 
 
 class HeldFleet:
-    def __init__(self, panel: Panel, readings: Readings, ids: Mapping[str, bool]) -> None:
+    def __init__(self, panel: Panel, readings: Readings, ids: dict[str, bool]) -> None:
         self.panel, self.layout, self.known = panel, readings.layout, readings.known
         self.calendar, self.channels, self.entities = panel.calendar, panel.channels, panel.entities
         self.notes, self.ids, self.encoding = panel.notes, ids, self.layout.encoding

@@ -22,13 +22,11 @@ from oddfleet.data.files.dialect import (
     split,
     whole_records,
 )
-from oddfleet.data.files.encoding import decoded, to_utf8
+from oddfleet.data.files.encoding import decoded
 from oddfleet.data.files.grid import Cells, numbered, to_cells
 from oddfleet.data.files.header import HEAD_ROWS, find_header
 from oddfleet.data.files.sources import Source
 from oddfleet.data.options import FileOptions
-
-__all__ = ["read_blocks", "read_delimited", "read_large", "split_again", "to_utf8"]
 
 LARGE_BYTES = 1 << 23
 

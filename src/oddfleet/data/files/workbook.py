@@ -74,7 +74,7 @@ def _checked(source: Source) -> bytes:
         return content
     with zipfile.ZipFile(BytesIO(content)) as archive:
         limits.check_unpacked(sum(member.file_size for member in archive.infolist()), source.size)
-        mended = {}
+        mended: dict[str, bytes] = {}
         for name in archive.namelist():
             if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
                 _check_extent(sheet := archive.read(name))

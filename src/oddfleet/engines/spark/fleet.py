@@ -49,7 +49,7 @@ class SparkFleet:
             notes.append(own)
             yield from results
         self.notes = merged([*self.survey.notes, *(note for own in sorted(notes, key=str) for note in own)])
-        if lost := int(ids[COUNT].sum() - ids.drop_nulls()[COUNT].sum()):
+        if lost := int(ids[COUNT].sum()) - int(ids.drop_nulls()[COUNT].sum()):
             self.notes = (*self.notes, noted("no id", "Left out {count:#row} with no id.", count=lost))
 
     def _key(self, columns: Sequence[str]) -> Any:

@@ -16,7 +16,7 @@ from oddfleet.data.files.grid import Cells
 from oddfleet.data.files.parquet import TimeColumn, is_parquet, time_columns
 from oddfleet.data.files.sources import Source, file_names, given_part, is_data
 from oddfleet.data.files.table import Table, inputs_of, is_delimited, is_path
-from oddfleet.data.notes import first_line
+from oddfleet.data.notes import Note, first_line
 from oddfleet.data.options import FileOptions, ReadOptions
 from oddfleet.engines.files import origin_of
 from oddfleet.engines.large import FILE, Origin
@@ -71,7 +71,7 @@ def _of_files(session: Any, data: Any, options: FileOptions, stack: ExitStack) -
         stack.callback(session.conf.set, _NANOSECONDS, session.conf.get(_NANOSECONDS))
         session.conf.set(_NANOSECONDS, "true")
         read = session.read.options(mergeSchema=True, recursiveFileLookup=True).parquet(*paths)
-        names, notes, row = read.columns, [], functions.col("_metadata.row_index").alias(ROW)
+        names, notes, row = read.columns, list[Note](), functions.col("_metadata.row_index").alias(ROW)
         own = [functions.col("`" + name.replace("`", "``") + "`").alias(f"c{at}") for at, name in enumerate(names)]
         rows = _with_places(read, sources).select(*own, PLACE, row)
         files = [(source.name, source.stem, [Cells(pl.DataFrame())], 1) for source in sources]

@@ -30,8 +30,9 @@ class Address:
 
     @classmethod
     def of(cls, given: Any) -> "Address":
-        text = os.fspath(given)
-        text, query = [*_FRAGMENT.split(text, 1), None][:2] if not os.path.exists(text) else (text, None)
+        text, query = os.fspath(given), None
+        if _FRAGMENT.search(text) and not os.path.exists(text):
+            text, query = _FRAGMENT.split(text, 1)
         if not (url := _URL.fullmatch(text)):
             return cls("sqlite", None, text, query)
         scheme, rest = url["scheme"].lower().removeprefix("jdbc:"), url["rest"]

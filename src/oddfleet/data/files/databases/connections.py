@@ -95,7 +95,7 @@ class Server:
 
         types = {"int": sql.BigInteger, "float": sql.Double, "bool": sql.Boolean, "date": sql.Date, "time": sql.Time}
         types |= {"datetime": sql.DateTime}
-        columns = [
+        columns: list[Any] = [
             sql.Column(one.name, types.get(one.dtype.to_python().__name__, sql.UnicodeText), key=f"c{place}")
             for place, one in enumerate(frame)
         ]
