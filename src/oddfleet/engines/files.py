@@ -25,8 +25,8 @@ from oddfleet.errors import InputError
 LARGE_CELLS = 60_000_000
 """Parquet with more cells than this is read in partitions; likewise other files of more than LARGE_BYTES."""
 LARGE_BYTES = 1_500_000_000
-STRETCH_ROWS = 1 << 30
-"""polars numbers rows in 32 bits, so no query goes over many more than these."""
+STRETCH_ROWS = 1 << 24
+"""A query goes over the files that start within so many rows: polars reads ahead in all, and counts in 32 bits."""
 FIRST, LAST = "\0first", "\0last"
 _ROW, _GLIMPSED_CELLS, _BATCH_CELLS = "\0row", 400_000, 16_000_000
 
@@ -93,7 +93,7 @@ class LargeFiles:
         )
 
     def stretches(self) -> Iterator[tuple[int, pl.LazyFrame]]:
-        """All rows, in as few runs as polars can take, and where each starts."""
+        """All rows, in runs of whole files, and where each starts."""
         for _, run in groupby(range(len(self._frames)), lambda at: self._starts[at] // STRETCH_ROWS):
             places = list(run)
             yield int(self._starts[places[0]]), pl.concat(self._frames[at] for at in places)
@@ -104,16 +104,14 @@ class LargeFiles:
 
     def counts(self, columns: Sequence[str], filled: Sequence[str] = ()) -> pl.DataFrame:
         row, kept = pl.col(_ROW), pl.any_horizontal([pl.col(name).is_not_null() for name in filled] or [True])
-        parts = [
-            rows.with_row_index(_ROW)
-            .filter(kept)
-            .group_by(columns)
-            .agg(pl.len().alias(COUNT), row.min().alias(FIRST), row.max().alias(LAST))
-            .with_columns(pl.col(COUNT).cast(pl.Int64), pl.col(FIRST, LAST).cast(pl.Int64) + start)
-            .collect(engine="streaming")
-            for start, rows in self.stretches()
-        ]
-        spans = pl.concat(parts).group_by(columns).agg(pl.sum(COUNT), pl.min(FIRST), pl.max(LAST)).sort(FIRST)
+        parts: list[pl.DataFrame] = []
+        for start, rows in self.stretches():
+            groups = rows.with_row_index(_ROW).filter(kept).group_by(columns)
+            own = groups.agg(pl.len().alias(COUNT), row.min().alias(FIRST), row.max().alias(LAST))
+            own = own.with_columns(pl.col(COUNT).cast(pl.Int64), pl.col(FIRST, LAST).cast(pl.Int64) + start)
+            both = pl.concat([*parts, own.collect(engine="streaming")])
+            parts = [both.group_by(columns).agg(pl.sum(COUNT), pl.min(FIRST), pl.max(LAST))]
+        spans = parts[0].sort(FIRST)
         self.spans[tuple(columns)] = spans
         return spans.drop(FIRST, LAST)
 
