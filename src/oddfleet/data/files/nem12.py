@@ -27,7 +27,7 @@ def read_nem12(content: bytes) -> Cells:
         meters = NEMFile("").parse_nem_file(StringIO(content.decode(), newline=None)).readings
     except (ValueError, AttributeError, IndexError, ArithmeticError) as error:
         raise InputError(f"cannot be read as NEM12 ({first_line(error)}); mend it, or export it again") from error
-    schema = pl.Schema({"time": pl.Datetime("us"), "value": pl.Float64, "unit": pl.String, "quality": pl.String})
+    schema = {"time": pl.Datetime("us"), "value": pl.Float64(), "unit": pl.String(), "quality": pl.String()}
     registers = [
         pl.DataFrame(
             [(one.t_start, one.read_value, one.uom, one.quality_method) for one in readings], schema, orient="row"
