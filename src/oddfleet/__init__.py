@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from oddfleet.features.custom import CustomFeature as CustomFeature
     from oddfleet.fleet.rehearsal.library import SCHEMES as SCHEMES
     from oddfleet.fleet.rehearsal.schemes import Scheme as Scheme
+    from oddfleet.lines.schemes import LineScheme as LineScheme
     from oddfleet.series.stream import SeriesStream as SeriesStream
 
 __version__ = "0.1.0"
@@ -24,6 +25,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "SCHEMES": "fleet.rehearsal.library",
     "CustomFeature": "features.custom",
+    "LineScheme": "lines.schemes",
     "Scheme": "fleet.rehearsal.schemes",
     "SeriesStream": "series.stream",
     "evaluate": "api.evaluate",

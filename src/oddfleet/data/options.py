@@ -80,3 +80,11 @@ class ReadOptions(FileOptions):
     payment: str | None = _option(_LINES, "The column of payment types.")
     cash: Names = _option(_LINES, "The payment types that mean cash.")
     refund: str | None = _option(_LINES, "COLUMN=VALUE that marks refunds, where their amounts are not negative.")
+    void: str | None = _option(_LINES, "COLUMN=VALUE that marks voided lines, which are no revenue; or 'none'.")
+    discount: str | None = _option(_LINES, "The column of each line's discount; or 'none'.")
+    product: str | None = _option(_LINES, "The column that names the goods; or 'none'.")
+    operator: str | None = _option(_LINES, "The column that names the cashier; or 'none'.")
+    trade: str | None = _option(_LINES, "The column of the sites that holds each entity's declared trade; or 'none'.")
+    embedding: str | None = _option(
+        _LINES, "A pretrained model that knows kinds of goods: 'multilingual', a name on the model hub, or a folder."
+    )

@@ -32,6 +32,7 @@ from oddfleet.data.panel.receipts import line_columns, rolled_up
 from oddfleet.data.panel.repeats import added_up, has_repeats, main_total, settle_repeats
 from oddfleet.data.panel.span import calendar_between, find_calendar, first_slot, without_partial_ends
 from oddfleet.data.panel.spreading import with_gaps_exempt
+from oddfleet.data.panel.tallies import is_tallied, tally
 from oddfleet.data.panel.totals import totals_among
 from oddfleet.data.panel.typed import typed_rows
 from oddfleet.errors import InputError
@@ -139,6 +140,7 @@ def to_panel(readings: Readings, calendar: Calendar | None = None) -> Panel:
         with_gaps_exempt(None if events is None else exempt_mask(ids, places.starts, events), values, layout),
         tuple(notes),
         opening,
+        tally(readings.lines, layout) if readings.lines is not None and is_tallied(layout) else None,
     )
 
 

@@ -1,6 +1,7 @@
 """Large files, cut into partitions of whole entities and written as shards."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,7 @@ def to_history(
 
     def convert(rows: pl.LazyFrame) -> tuple[Written, Panel]:
         panel, readings = reader.read(rows.collect())
-        return write_shard(panel, place, kept_rows(readings, reader.calendar)), panel.take(np.arange(0))
+        return write_shard(panel, place, kept_rows(readings, reader.calendar)), _emptied(panel)
 
     done: list[tuple[Written, Panel]] = []
     for start in range(0, len(partitions), batch := min(thread_count(), SIDE_BY_SIDE)):
@@ -35,6 +36,10 @@ def to_history(
         done += map_threads(convert, partitions[start : start + batch])
     history = History.of(place, done[0][1], reader.layout, reader.known, [written for written, _ in done])
     return history, merged([*found.notes, *(note for _, panel in done for note in panel.notes)])
+
+
+def _emptied(panel: Panel) -> Panel:
+    return replace(panel.take(np.arange(0)), tallies=None)
 
 
 def _partitions(files: LargeFiles, found: Survey, spill: Path) -> list[pl.LazyFrame]:

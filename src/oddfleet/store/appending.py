@@ -14,11 +14,13 @@ from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.data.panel.receipts import rolled_up
 from oddfleet.data.panel.span import calendar_between, first_slot
+from oddfleet.data.panel.tallies import is_tallied, tally
 from oddfleet.data.readings import Readings, to_panel
 from oddfleet.fleet.reasons.status import last_true
 from oddfleet.store.history import OPENING, History, Shard, filled_in, keeps_rows, shard_size, write_block, write_rows
 from oddfleet.store.sales import SLOT, ends_partway, is_of_sales, kept_from, merged_sales, slotted, with_totals
 from oddfleet.store.state import checking
+from oddfleet.store.tallies import with_tallies
 
 BLOCK_STEPS = 32
 """New days join a shard's last block until it has this many, so that an update rewrites little."""
@@ -167,11 +169,29 @@ def _panel_of_sales(
     sales = pl.concat([new.filter(~is_recent), recent.filter(pl.col(SLOT) <= end)])
     calendar = _calendar(layout, sales[SLOT].to_numpy())
     panel = to_panel(Readings(rolled_up(sales.drop(SLOT), layout), layout), calendar)
+    totals = np.full_like(panel.values, np.nan)
     if (older := first_slot(calendar, layout.step) + np.arange(len(calendar)) < sales_from).any():
         totals = history.panel(panel.entities.tolist(), calendar).values
         panel = replace(panel, values=with_totals(panel, totals, older, repeats))
+    if is_tallied(layout):
+        lines = pl.concat([new.filter(~is_recent), recent.join(new, ["entity", SLOT], "semi")])
+        shard = _with_lines(history, shard, lines, replace(panel, values=totals), older, repeats)
     kept = write_rows(recent.filter(pl.col(SLOT) >= history.contents.sales_from).drop(SLOT), history.place)
     return panel, replace(shard, rows=kept), sales[SLOT].max() == end and ends_partway(sales, layout)
+
+
+def _with_lines(
+    history: History, shard: Shard, lines: pl.DataFrame, stored: Panel, older: np.ndarray, repeats: str | None
+) -> Shard:
+    """The tallies follow the totals: lines of an `older` step that is `stored` count only if `repeats` says how."""
+    layout = history.layout
+    assert layout is not None
+    rows, steps = np.nonzero(older & ~np.isnan(stored.values[:, 0]) & (repeats != "last"))
+    ids, slots = pl.Series(stored.entities[rows], dtype=pl.String), first_slot(stored.calendar, layout.step) + steps
+    held = pl.DataFrame({"entity": ids, SLOT: slots})
+    whole = tally(lines.join(held, held.columns, "anti"), layout)
+    further = tally(lines.join(held if repeats == "sum" else held.clear(), held.columns, "semi"), layout)
+    return replace(shard, tallies=with_tallies(shard.tallies, whole, further, history.path, history.place))
 
 
 def _stored_rows(history: History, name: str, layout: Layout) -> pl.DataFrame:

@@ -21,6 +21,7 @@ from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.data.panel.span import first_slot
 from oddfleet.data.panel.spreading import with_gaps_exempt
+from oddfleet.data.panel.tallies import Tallies, is_tallied
 from oddfleet.data.readings import Readings
 from oddfleet.fleet.reasons.status import last_true
 from oddfleet.store.codec import Tables
@@ -28,6 +29,7 @@ from oddfleet.store.disk import fresh_name
 from oddfleet.store.folder import Change
 from oddfleet.store.sales import is_of_sales, kept_from
 from oddfleet.store.state import SAVED, State, checking
+from oddfleet.store.tallies import Stretch, read_tallies, write_tallies
 
 SHARD_CELLS = 8_000_000
 """Readings in a shard: 64 MB as a panel."""
@@ -35,6 +37,7 @@ ROW_GROUP = 50_000
 """Rows that Parquet decodes together, and so the cost of fetching one entity."""
 OPENING = "opening "
 _BLOCK = ("file", "entities", "start", "stop")
+_STRETCH = ("goods", "habits", "first", "last")
 _KNOWN_PARTS = {"exempt": "events", "exemptions": "events"}
 """The part that holds a field of `Known`, where it is not the field's name."""
 
@@ -53,6 +56,12 @@ class Shard:
     blocks: tuple[Block, ...] = ()
     rows: str | None = None
     """The file of readings as they were given: its `kept_rows`."""
+    tallies: tuple[Stretch, ...] = ()
+
+    @property
+    def files(self) -> list[str]:
+        tallies = (name for stretch in self.tallies for name in (stretch.goods, stretch.habits))
+        return [*filter(None, [self.rows]), *(block.file for block in self.blocks), *tallies]
 
 
 @dataclass(frozen=True)
@@ -73,6 +82,7 @@ class Contents:
         """The schema of formats 1 and 2."""
         shards = [
             {"rows": shard.rows, "blocks": [{name: getattr(block, name) for name in _BLOCK} for block in shard.blocks]}
+            | {"tallies": [{name: getattr(stretch, name) for name in _STRETCH} for stretch in shard.tallies]}
             for shard in self.shards
         ]
         stored = {
@@ -85,7 +95,11 @@ class Contents:
     @classmethod
     def of(cls, stored: dict[str, Any], tables: Tables) -> "Contents":
         shards = tuple(
-            Shard(tuple(Block(*(block[name] for name in _BLOCK)) for block in shard["blocks"]), shard["rows"])
+            Shard(
+                tuple(Block(*(block[name] for name in _BLOCK)) for block in shard["blocks"]),
+                shard["rows"],
+                tuple(Stretch(*(stretch[name] for name in _STRETCH)) for stretch in shard.get("tallies", ())),
+            )
             for shard in stored["shards"]
         )
         calendar = Calendar(tables[stored["calendar"]["times"]["array"]], stored["calendar"]["seconds"])
@@ -140,7 +154,7 @@ class History:
     def save(self, change: Change) -> None:
         entries: Mapping[str, list[int]] = self.state.files if self.state else {}
         for shard in self.contents.shards:
-            for name in filter(None, (shard.rows, *(block.file for block in shard.blocks))):
+            for name in shard.files:
                 with checking(
                     path := (self.state.folder / SAVED if self.state and name in entries else self.place) / name
                 ):
@@ -178,9 +192,15 @@ class History:
         if self.layout and any(self.layout.cumulative):
             first = self.index.select(pl.col(f"^{OPENING}.*$").gather(places))
             opening = first.to_numpy() if first.width else np.full(values.shape[:2], np.nan)
-        return Panel(
-            ids.to_numpy(), contents.channels, calendar, values, contents.additive, attributes, exempt, opening=opening
-        )
+        panel = Panel(ids.to_numpy(), contents.channels, calendar, values, contents.additive, attributes, exempt)
+        return replace(panel, opening=opening, tallies=self._tallies(np.unique(shard[shard >= 0]), calendar))
+
+    def _tallies(self, shards: np.ndarray, calendar: Calendar) -> Tallies | None:
+        if not (self.layout and is_tallied(self.layout)):
+            return None
+        first = first_slot(calendar, self.layout.step)
+        stretches = [one for at in shards for one in self.contents.shards[at].tallies if one.last >= first]
+        return read_tallies(stretches, self.path, self.layout)
 
     def fill(self, values: np.ndarray, places: np.ndarray, shard: Shard, rows: np.ndarray, first: int) -> None:
         """Copy some rows of a shard into `values[places]`, which begins at the calendar's step `first`."""
@@ -258,7 +278,8 @@ def write_shard(panel: Panel, place: Path, rows: pl.DataFrame | None = None) -> 
     )
     if panel.opening is not None:
         index = index.with_columns(pl.Series(f"{OPENING}{at}", first) for at, first in enumerate(panel.opening.T))
-    shard = Shard((write_block(panel, 0, place),), None if rows is None else write_rows(rows, place))
+    tallies = () if panel.tallies is None else write_tallies(panel.tallies.of(panel.entities.tolist()), place)
+    shard = Shard((write_block(panel, 0, place),), None if rows is None else write_rows(rows, place), tallies)
     return Written(shard, index, panel.attributes, reported.any(axis=0))
 
 
@@ -277,5 +298,5 @@ def write_block(panel: Panel, start: int, place: Path) -> Block:
 
 def write_rows(rows: pl.DataFrame, place: Path) -> str:
     name = fresh_name("rows.parquet")
-    rows.cast({"entity": pl.String}).write_parquet(place / name, compression="lz4", statistics=False)
+    rows.cast({pl.Enum: pl.String}).write_parquet(place / name, compression="lz4", statistics=False)
     return name

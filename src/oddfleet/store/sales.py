@@ -30,7 +30,7 @@ def kept_from(calendar: Calendar, layout: Layout) -> int:
 
 def slotted(rows: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     """With each row's slot, and in the types in which one sale compares equal from any file."""
-    rows = rows.cast({"entity": pl.String, "time": pl.Datetime("us") if layout.step.dated else pl.Int64})
+    rows = rows.cast({pl.Enum: pl.String}).cast({"time": pl.Datetime("us") if layout.step.dated else pl.Int64})
     rows = rows.with_columns(pl.selectors.numeric().exclude("time").cast(pl.Float64))
     return rows.with_columns(pl.Series(SLOT, layout.step.slots(to_ticks(rows["time"]))))
 

@@ -135,6 +135,28 @@ QUANTITY = Words("quantity qty menge quantité cantidad quantidade ilość ко�
 RECEIPT = Words(
     "receipt invoice ticket bill transaction order bon beleg rechnung* facture factura recibo чек чека 单号*"
 )
+PRODUCT = Words(
+    "product item article goods description merchant sku artikel* produkt* ware bezeichnung produit libellé "
+    "désignation producto artículo descripción produto descrição prodotto articolo towar "
+    "товар* наименование номенклатура 商品* 品名*"
+)
+OPERATOR = Words(
+    "cashier operator clerk employee staff salesperson kassierer* bediener* mitarbeiter* verkäufer* caissier* vendeur "
+    "cajer* operador* vendedor* cassiere kasjer* кассир* продавец 收银员* 担当者*"
+)
+DISCOUNT = Words("discount* rabatt* remise descuento desconto sconto rabat скидк* 折扣* 値引*")
+TRADE = Words(
+    "trade industry sector business_type business_activity nace naics mcc branche gewerbe secteur métier giro rubro "
+    "оквэд вид_деятельности 行业* 業種*"
+)
+VOID = Words(
+    "void voids voided cancel cancelled canceled cancellation aborted reversed storno storniert annulé annulée "
+    "annulation anulado anulada cancelado cancelada annullato anulowan* geannuleerd iptal отмен* аннулир* сторно 作废* "
+    "取消*"
+)
+STATE = Words("status state type kind typ art statut état estado tipo stato статус тип 状态* 类型*")
+YES = Words("yes y true t x ja j wahr oui vrai sí sim да истина 是")
+NOT = Words("not no non nicht kein не 未*")
 PAYMENT = Words("payment tender zahlung* zahlart paiement pago pagamento оплат* 支付* 付款*")
 CASH = Words(
     "cash bar bargeld barzahlung espèces efectivo dinheiro contanti contant gotówka nakit нал наличн\\w* 现金* 現金*"

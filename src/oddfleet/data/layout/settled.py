@@ -58,6 +58,16 @@ class Lines:
     cash: tuple[str, ...] = ()
     refund: tuple[str, ...] = ()
     """A column, and its value on refunds."""
+    void: tuple[str, ...] = ()
+    """A column, and its values on voided lines; or none, if they are the words for a void."""
+    discount: str | None = None
+    product: str | None = None
+    operator: str | None = None
+    trade: str | None = None
+    """As the user named it: a column of the attributes. `embedding` too is the option as given."""
+    embedding: str | None = None
+    tallied: bool = False
+    """False in histories from before tallies were kept, which go on with their totals alone."""
 
 
 @dataclass(frozen=True)

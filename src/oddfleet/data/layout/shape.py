@@ -125,6 +125,11 @@ def _named_in(options: ReadOptions, columns: list[str]) -> list[str]:
         options.quantity,
         options.receipt,
         options.payment,
+        options.product,
+        options.operator,
+        options.discount,
+        options.trade,
+        (options.void or "").partition("=")[0],
         *words.split_names(options.values),
     ]
     given = {words.folded(name) for name in roles if name}

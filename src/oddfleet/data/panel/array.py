@@ -1,12 +1,16 @@
 """A fleet's readings as one array: entities x channels x time."""
 
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from oddfleet.data.notes import Note
 from oddfleet.data.panel.calendar import Calendar
+
+if TYPE_CHECKING:
+    from oddfleet.data.panel.tallies import Tallies
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,8 @@ class Panel:
     """What was read, found, dropped or retyped, for the run's summary."""
     opening: np.ndarray | None = None
     """float64, entities x channels: a running total's first reading, else NaN. None if no channel is one."""
+    tallies: "Tallies | None" = None
+    """What the receipt lines held, if the readings were made of lines."""
 
     def __len__(self) -> int:
         return len(self.entities)

@@ -8,14 +8,15 @@ import polars as pl
 from oddfleet.data.cells import words
 from oddfleet.data.cells.distinct import combined, distinct, ordered_sums, share
 from oddfleet.data.cells.numbers import holds_numbers
-from oddfleet.data.cells.text import as_text, tidied
 from oddfleet.data.cells.times import MOMENT, to_ticks
-from oddfleet.data.layout.ids import clean_ids, entity_codes, loose_ids
+from oddfleet.data.layout.details import DETAILS, NONE, find_details, find_void, has_voids, is_among, lowered
+from oddfleet.data.layout.ids import as_enum, clean_ids, entity_codes, loose_ids
 from oddfleet.data.layout.rows import numbers_of, own_columns
 from oddfleet.data.layout.settled import ENTITY, TIME, Layout, Lines, Shape
 from oddfleet.data.notes import Note, listed, noted, quoted
 from oddfleet.data.options import ReadOptions
 from oddfleet.data.panel.repeats import added_up
+from oddfleet.data.panel.voids import with_voids
 from oddfleet.errors import InputError
 
 _ROLES = {
@@ -36,11 +37,22 @@ def find_lines(
     """
     columns = own_columns(frame)
     given = {role: words.find_column(columns, name, f"--{role}") for role in _ROLES if (name := getattr(options, role))}
-    if not given and (options.values or options.repeats):
+    named = [
+        option for option in ("void", *DETAILS, "trade", "embedding") if getattr(options, option) not in (None, NONE)
+    ]
+    values = words.split_names(options.values)
+    # --values may name several channels, or the numbers of registers: only one column of takings can hold voids.
+    if (
+        not (given or named)
+        and values
+        and not (len(values) == 1 and any(words.same_name(values[0], c) for c in columns))
+    ):
         return None
+    details = find_details(sample, options, set(given.values()))
     found: dict[str, str] = dict(given)
     for role, kind in _ROLES.items():
-        fitting = [name for name in columns if name in kind and name not in found.values() and name not in words.TIME]
+        fitting = [name for name in columns if name in kind and name not in (*found.values(), *details.values())]
+        fitting = [name for name in fitting if name not in words.TIME]
         if role == "amount":
             fitting = list(filter(words.is_amount, fitting))
             fitting = [name for name in fitting if "net" in words.folded(name).split()] or fitting
@@ -58,8 +70,18 @@ def find_lines(
     if options.values and "amount" not in given and "price" not in given:
         found["amount"] = words.find_columns(columns, options.values, "--values")[0]
     plain = {"price", "quantity"} <= set(found) or {"amount", "receipt"} <= set(found)
-    if not given and not (plain and (finer or {"quantity", "receipt"} <= set(found))):
+    plain = plain and (finer or {"quantity", "receipt"} <= set(found))
+    sales = "amount" in found and (finer or options.repeats == "sum") and found["amount"] not in words.METERED
+    goods = "product" in details and sample.n_unique([ENTITY, details["product"]]) > sample.n_unique(ENTITY)
+    evident = bool(given or named) or ((plain or (sales and goods)) and not (options.values or options.repeats))
+    void = find_void(frame, options, {*found.values(), *details.values()}) if evident or sales else ()
+    # Single sales are lines too if some are voided: adding those up would overstate the takings.
+    if not evident and not has_voids(frame, void):
         return None
+    if "product" not in details and (needing := [option for option in named if option in ("trade", "embedding")]):
+        raise InputError(
+            f"--{needing[0]} needs the goods: name their column with --product, from {listed(columns, 12)}"
+        )
     if "amount" not in found and "price" not in found:
         raise InputError(f"receipt lines need --amount, or --price and --quantity; choose from {listed(columns, 12)}")
     cash = _cash_types(frame[found["payment"]], options) if "payment" in found else ()
@@ -72,7 +94,10 @@ def find_lines(
     if options.refund and not sign:
         raise InputError(f"--refund must be COLUMN=VALUE, such as type=return, not {quoted(options.refund)}")
     refund = (words.find_column(columns, column, "--refund"), value.strip().lower()) if sign else ()
-    return Lines(**found, cash=cash, refund=refund)
+    return Lines(
+        **found, **details, cash=cash, refund=refund, void=void, trade=options.trade, embedding=options.embedding,
+        tallied=True,
+    )  # fmt: skip
 
 
 def _is_line_amount(sample: pl.DataFrame, found: dict[str, str], shape: Shape) -> bool:
@@ -93,7 +118,8 @@ def line_keys(frame: pl.DataFrame, layout: Layout) -> list[pl.Series]:
 
 
 def line_columns(lines: Lines) -> list[str]:
-    return [name for name in (*(getattr(lines, role) for role in _ROLES), *lines.refund[:1]) if name]
+    roles = (getattr(lines, role) for role in (*_ROLES, *DETAILS))
+    return [name for name in (*roles, *lines.refund[:1], *lines.void[:1]) if name]
 
 
 def line_channels(lines: Lines) -> dict[str, bool]:
@@ -107,13 +133,18 @@ def line_channels(lines: Lines) -> dict[str, bool]:
 
 
 def describe_lines(lines: Lines) -> Note:
-    roles = {role: name for role in _ROLES if (name := getattr(lines, role))}
+    roles = {role: name for role in (*_ROLES, *DETAILS) if (name := getattr(lines, role))}
+    roles |= {"voids": lines.void[0]} if lines.void else {}
     wording = "Rows are receipt lines: " + ", ".join(f"{role} {{{role}:quoted}}" for role in roles)
     return noted("lines", wording + ("; cash is {cash:listed}." if lines.cash else "."), cash=lines.cash, **roles)
 
 
 def typed_lines(frame: pl.DataFrame, layout: Layout, notes: list[Note]) -> pl.DataFrame:
-    """`entity`, `time`, `amount` (below zero on refunds), `items`, `refunded`, and perhaps `receipt` and `cash`."""
+    """`entity`, `time`, `amount` (below zero on refunds), `items`, `refunded`, and perhaps `receipt` and `cash`.
+
+    Lines that are tallied also have `voided` (with no amount or items), `discounted`, and perhaps `product` and
+    `operator`.
+    """
     lines = layout.lines
     assert lines is not None
     amount, price, quantity = (
@@ -128,15 +159,36 @@ def typed_lines(frame: pl.DataFrame, layout: Layout, notes: list[Note]) -> pl.Da
         items = np.divide(amount, price, out=items, where=price != 0)
     refunded = (amount < 0) | (items < 0)
     if lines.refund:
-        refunded |= _is_among(frame[lines.refund[0]], lines.refund[1:])
+        refunded |= is_among(frame[lines.refund[0]], lines.refund[1:])
     typed = {"amount": np.where(refunded, -np.abs(amount), amount), "items": items, "refunded": refunded}
     if lines.payment:
-        typed["cash"] = _is_among(frame[lines.payment], lines.cash)
+        typed["cash"] = is_among(frame[lines.payment], lines.cash)
     columns = [pl.Series(name, values, nan_to_null=True) for name, values in typed.items()]
     if lines.receipt:
         numbers, codes = distinct(frame[lines.receipt])
         columns.append(loose_ids(clean_ids(numbers)).gather(codes).alias("receipt"))
-    return frame.select(entity=ENTITY, time=TIME).with_columns(columns)
+    for role in ("product", "operator"):
+        if name := getattr(lines, role):
+            names, codes = distinct(frame[name])
+            columns.append(as_enum(clean_ids(names)).gather(codes).alias(role))
+    read = frame.select(entity=ENTITY, time=TIME).with_columns(columns)
+    if not lines.tallied:
+        return read
+    discounted = np.zeros(frame.height, bool)
+    if lines.discount:
+        discounted = _is_discount(frame[lines.discount])
+    elif lines.amount and price is not None and quantity is not None:
+        discounted = amount < 0.99 * price * quantity - 0.01
+    return with_voids(read.with_columns(discounted=discounted), frame, lines.void, notes)
+
+
+def _is_discount(column: pl.Series) -> np.ndarray:
+    """An amount, a rate, a yes or a coupon's name: anything but nothing."""
+    values, codes = distinct(column)
+    text = lowered(clean_ids(values))
+    nothing = [cell for cell in text.drop_nulls() if cell == NONE or words.CLEARED.is_all_of(cell)]
+    given = text.str.contains(r"[1-9]|^\D*\p{L}\D*$") & ~text.is_in(nothing)
+    return given.fill_null(False).to_numpy()[codes]
 
 
 def note_lines(lines: pl.DataFrame, notes: list[Note]) -> None:
@@ -155,7 +207,7 @@ def rolled_up(lines: pl.DataFrame, layout: Layout) -> pl.DataFrame:
         return added_up(lines, layout)
     step, refunded = layout.step, lines["refunded"].to_numpy()
     amount, items = lines["amount"].to_numpy(), lines["items"].to_numpy()
-    sold = ~refunded & ~np.isnan(amount)
+    sold = ~refunded & ~np.isnan(amount) & (~lines["voided"].to_numpy() if "voided" in lines else True)
     slots, (ids, entity) = step.slots(to_ticks(lines["time"])), entity_codes(lines["entity"])
     first, length = (int(slots.min()), int(np.ptp(slots)) + 1) if len(slots) else (0, 1)
     keys, cells = distinct(pl.Series(combined(entity, slots - first, length)))
@@ -188,17 +240,8 @@ def rolled_up(lines: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     return pl.DataFrame([whose, times.cast(MOMENT) if step.dated else times, *values])
 
 
-def _lowered(column: pl.Series) -> pl.Series:
-    return tidied(as_text(column)).str.to_lowercase()
-
-
-def _is_among(column: pl.Series, wanted: tuple[str, ...]) -> np.ndarray:
-    values, codes = distinct(column)
-    return _lowered(values).is_in(wanted).fill_null(False).to_numpy()[codes]
-
-
 def _cash_types(column: pl.Series, options: ReadOptions) -> tuple[str, ...]:
-    types = _lowered(column.drop_nulls().unique()).unique().sort().to_list()
+    types = lowered(column.drop_nulls().unique()).unique().sort().to_list()
     if options.cash is not None:
         asked = tuple(
             name.lower()

@@ -17,7 +17,7 @@ CASES = 100
 CASES_BYTES = 3_400_000
 IDS_BYTES = 1_100_000
 """What the default number of cases, and the other entities' ids, may take, so that the file stays under 5 MB."""
-SCRIPTS = tuple(f"fleet/{part}.js" for part in ("words", "plots", "heat", "list", "case", "overview", "views"))
+SCRIPTS = tuple(f"fleet/{part}.js" for part in ("words", "plots", "heat", "list", "case", "lines", "overview", "views"))
 _READINGS_AT_ONCE = 2_000_000
 
 

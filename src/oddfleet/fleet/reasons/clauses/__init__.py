@@ -3,7 +3,7 @@
 To add one, subclass `Clause` with plain JSON fields, give it a `Kind` and its `words`, and import its module here.
 """
 
-from oddfleet.fleet.reasons.clauses import absence, context, history, hours, levels, texture
+from oddfleet.fleet.reasons.clauses import absence, context, history, hours, levels, lines, texture
 from oddfleet.fleet.reasons.clauses.reason import PARTS, Clause, Kind, Reason
 
-__all__ = ["PARTS", "Clause", "Kind", "Reason", "absence", "context", "history", "hours", "levels", "texture"]
+__all__ = ["PARTS", "Clause", "Kind", "Reason", "absence", "context", "history", "hours", "levels", "lines", "texture"]

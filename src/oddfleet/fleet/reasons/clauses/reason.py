@@ -45,6 +45,9 @@ class Kind(StrEnum):
     LIKENESS = auto()
     UNJUDGED = auto()
     STORED = auto()
+    OTHER_GOODS = auto()
+    OFF_MARKET = auto()
+    HABIT = auto()
 
 
 _TYPES: dict[str, type["Clause"]] = {}
