@@ -1,6 +1,8 @@
-"""Average precision on a family of schemes that rehearsal was not told about, beside unsupervised peers.
+"""Average precision on schemes that the scan was not told about, beside untuned outlier detection.
 
-The schemes run for a period, and then, where that could show at all, from the first reading to the last.
+A built-in family is withheld from rehearsal, but the network met it in pretraining. The "outside" schemes are made of
+none of the built-in parts, so nothing has met them. All run for a period, and then, where that could show at all, from
+the first reading to the last.
 """
 
 from timing import arguments  # isort: skip
@@ -15,11 +17,37 @@ from oddfleet.data.readings import read_panel
 from oddfleet.features.ratios import panel_features
 from oddfleet.fleet.model import fit
 from oddfleet.fleet.rehearsal.library import SCHEMES
-from oddfleet.fleet.rehearsal.schemes import Precision, choose_period, plant
+from oddfleet.fleet.rehearsal.schemes import Precision, Scheme, choose_period, plant
 from oddfleet.fleet.scoring import apply
 from oddfleet.fleet.simulation import simulate_tills
 
 TAMPERED = 0.04
+
+
+def book_late(scene):
+    """Part of each day's takings is booked on the next."""
+    late = np.nan_to_num(scene.readings) * scene.rng.uniform(0, 0.7, scene.steps)
+    return scene.readings - late + np.roll(late, 1, axis=1)
+
+
+def squeeze(scene):
+    """The more is taken, the larger the share that is hidden."""
+    low = np.nanquantile(scene.readings[0], 0.1) + 1e-9
+    scene.readings[0] = low * (scene.readings[0] / low) ** scene.rng.uniform(0.2, 0.5)
+    return scene.readings
+
+
+def saw(scene):
+    """The cut deepens through each month, and begins again."""
+    return scene.readings * (1 - scene.rng.uniform(0.4, 0.8) * (np.arange(scene.steps) % 30) / 30)
+
+
+def lose_a_digit(scene):
+    scene.readings[0] /= np.where(scene.draws() < 0.12, 10, 1)
+    return scene.readings
+
+
+OUTSIDE = [Scheme(how.__name__, how, "outside", lifelong=True) for how in (book_late, squeeze, saw, lose_a_digit)]
 
 
 def with_family(panel, schemes, lifelong, rng):
@@ -48,14 +76,14 @@ def main():
 
 
 def print_figures(fleets, lifelong):
-    schemes = [scheme for scheme in SCHEMES if not scheme.sub_daily and (scheme.lifelong or not lifelong)]
-    families = sorted({scheme.family for scheme in schemes})
+    schemes = [scheme for scheme in (*SCHEMES, *OUTSIDE) if not scheme.sub_daily and (scheme.lifelong or not lifelong)]
+    families = sorted({scheme.family for scheme in schemes} - {"composed"})
     print("| Fleet |", " | ".join(families), "| Mean |\n" + "|---" * (len(families) + 2) + "|")
     for name, clean in fleets.items():
         rng, untampered, figures = np.random.default_rng(0), np.array(catch24(clean.values)), []
         for family in families:
             panel, truth = with_family(clean, [s for s in schemes if s.family == family], lifelong, rng)
-            model = fit(panel, schemes=[scheme for scheme in SCHEMES if scheme.family != family])
+            model = fit(panel, schemes=[scheme for scheme in SCHEMES if scheme.family not in (family, "composed")])
             ours = apply(model, model.course, panel).frame["score"].fill_null(strategy="min")
             catch = untampered.copy()
             catch[truth] = catch24(panel.values[truth])

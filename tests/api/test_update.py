@@ -131,7 +131,6 @@ def test_an_exempt_silence_is_not_flagged(folder):
 
 
 def test_what_a_scan_would_flag_for_four_weeks_is_flagged(folder, monkeypatch):
-    monkeypatch.setattr(watch, "ONSET_BAR", np.inf)
     monkeypatch.setattr(watch, "DAILY_CHANCE", 0)
     monkeypatch.setattr(watch, "TRUSTED_DAYS", 100)
     values = readings()

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from oddfleet.fleet.baseline.day_shape import MEASURES, day_shapes
-from oddfleet.fleet.measures import changes, fades
+from oddfleet.fleet.measures import contrasts, fades
 
 
 def find(streams, wander=0.0):
     count = streams.shape[1]
-    return changes.find_changes(streams.astype(np.float32), np.full(count, wander), np.ones(count))
+    return contrasts.find_changes(streams.astype(np.float32), np.full(count, wander), np.ones(count))
 
 
 def slow_contrast(row, start, stop, wander):
@@ -30,7 +30,7 @@ def test_period_and_its_measures(start, stop):
     assert span.tolist() == [0, start, stop, 200]
     for m in range(4):
         slow = slow_contrast(streams[0, m], start, stop, 0.2)
-        assert measures[[changes.SIZE, changes.CHANGE], m] == pytest.approx(slow, abs=1e-3)
+        assert measures[[contrasts.SIZE, contrasts.CHANGE], m] == pytest.approx(slow, abs=1e-3)
     assert not measures[:, 4].any()
 
 
@@ -38,14 +38,16 @@ def test_sharpest_jumps():
     row = np.random.default_rng(1).normal(size=120)
     jumps = [(row[t : t + 14].sum() - row[t - 14 : t].sum()) * 14 / np.sqrt(14 * 14 * 28 + 1) for t in range(14, 107)]
     measures, _ = find(row[None, None])
-    assert measures[0, [changes.STEP_UP, changes.STEP_DOWN], 0] == pytest.approx([max(jumps), -min(jumps)], abs=1e-3)
+    assert measures[0, [contrasts.STEP_UP, contrasts.STEP_DOWN], 0] == pytest.approx(
+        [max(jumps), -min(jumps)], abs=1e-3
+    )
 
 
 def test_a_later_rise_is_not_an_earlier_drop():
     row = np.random.default_rng(2).normal(size=200) + 5 * (np.arange(200) >= 40)
     measures, spans = find(row[None, None])
     assert spans[0, 1:3].tolist() == [40, 200]
-    assert measures[0, changes.SIZE, 0] > 4
+    assert measures[0, contrasts.SIZE, 0] > 4
 
 
 def test_fades_against_least_squares():

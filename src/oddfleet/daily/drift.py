@@ -64,7 +64,9 @@ def find_drift(model: FleetModel, then: Reference, now: Reference) -> Drift:
     if (size := min(then.size, now.size)) < FEWEST_ENTITIES:
         return Drift(False, ())
     bar, columns = MOVED + 1 / np.sqrt(size), model.observer.columns
-    shifts = _shifts(then.features, now.features) * [column.hypothesis != "period" for column in columns]
+    shifts = _shifts(then.features, now.features) * [
+        column.hypothesis != "period" and column.block != "network" for column in columns
+    ]
     moved = [
         Move(columns[at].name, then.features[at, 4], now.features[at, 4], shifts[at])
         for at in np.argsort(-shifts, kind="stable")

@@ -48,7 +48,7 @@ def follow(
 
 def _after(decisions: pl.DataFrame, ledger: pl.DataFrame, today: pl.Expr) -> pl.DataFrame:
     raised, over = pl.col("raised"), pl.col("over")
-    new, rule = raised & ~pl.col("flagged").fill_null(False), pl.col("raised_by") if "raised_by" in decisions else None
+    new, rule = raised & ~pl.col("flagged").fill_null(False), pl.col("raised_by")
     after = decisions.join(ledger.select("entity", earlier_rule="raised_by"), on="entity", how="left").with_columns(
         flagged=raised,
         first_flagged=pl.when(new).then(today).otherwise("first_flagged"),

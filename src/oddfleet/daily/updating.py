@@ -13,7 +13,6 @@ from oddfleet.daily.feed.taking import Feed, take_in
 from oddfleet.daily.fitting import check_horizon, course_for, fit_as_set
 from oddfleet.daily.horizon import AwaitingFleet, horizon_of, latest
 from oddfleet.daily.ledger import follow
-from oddfleet.daily.onsets import Onsets, learn_onsets
 from oddfleet.daily.opening import OUTDATED
 from oddfleet.daily.settings import check_reusable, not_passed, position_of, reading_as_before
 from oddfleet.daily.watch import Look
@@ -47,7 +46,6 @@ class Carried:
     """What one update hands to the next beside the model. It goes out of date with it."""
 
     reference: Reference
-    onsets: Onsets | None = None
 
 
 @dataclass(frozen=True)
@@ -109,12 +107,9 @@ def updated(
             if refitted
             else f"A refit is due: {due}."
         )
-    if carried.onsets is None:
-        progress("Rehearsing the first weeks of schemes")
-        carried = replace(carried, onsets=learn_onsets(run.model, run.course, sample, refitting.schemes))
 
     held = standing(fleet.with_statuses(run, before.ranking), kept.verdicts, before.flags)
-    look = Look(held.run, sample, carried.onsets, previous, appended.touched)
+    look = Look(held.run, sample, previous, appended.touched)
     run, ledger, changes = follow(look, before, held, _untold(state, before))
     run = replace(run, notes=(*notes, *run.notes))
     findings = Findings(settings, run.notes, run.calendar, run.ranking, ledger, changes, horizon)

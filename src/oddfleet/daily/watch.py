@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from oddfleet.daily.onsets import Onsets
 from oddfleet.data.panel.array import Panel
 from oddfleet.fleet.baseline.timeline import Timeline
 from oddfleet.fleet.model import SAMPLE_CELLS
@@ -21,12 +20,10 @@ from oddfleet.fleet.run import Run
 from oddfleet.fleet.scoring import apply
 from oddfleet.fleet.watched import WatchedRun
 
-ONSET_BAR, ONSET_HOLD = 14.7, 10.5
-"""The evidence of a fresh scheme that raises a flag at an `fdr` of 0.1, and that keeps it."""
 DAILY_CHANCE = 1e-4
 """Times `fdr` and the days since the last look: how rare among ordinary entities a score must be to be enough."""
 NOTABLE, HOLD = 0.1, 0.02
-"""How rare a score must be for the entity's latest steps to be looked at, and for its flag to stay."""
+"""How rare a score must be for its flag to stay: after an update that brought nothing new, and after any other."""
 CALM_STEPS, RECENT_STEPS, BRIEFEST_STEPS = 14, 7, 5
 LASTING_DAYS, TRUSTED_DAYS = 28, 270
 """A score that stays above the scan's cut for this long raises a flag, unless its period is over.
@@ -42,42 +39,35 @@ class Look:
 
     run: Run
     sample: Panel
-    onsets: Onsets | None
     previous: np.generic
     """The last time of the horizon before."""
     touched: pl.DataFrame
     """Each `entity` with new or changed readings, and `since` when."""
 
-    def decide(self, rows: pl.DataFrame, mask: str | None = None) -> pl.DataFrame:
-        """For scored rows joined to the ledger: whether the flag is `raised` now, its period `over`, and `below`."""
+    def decide(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """For scored rows joined to the ledger: whether the flag is `raised`, by which rule, `over`, and `below`."""
         run, scores = self.run, rows["score"].to_numpy()
         chance, above = run.model.tail.p_values(scores), scores >= run.cut
         previous = pl.lit(self.previous.item()).cast(rows["below"].dtype)
         rows = rows.with_columns(below=pl.when(pl.Series(above)).then(pl.col("below").fill_null(previous)))
         start, end, seen = map(self.steps, rows["start", "end", "last_seen"])
         first, below = map(self.steps, rows["first_flagged", "below"])
-        days, evidence = self.timeline.days_per_step, self._fresh_evidence(rows, chance, mask)
+        days = self.timeline.days_per_step
         rare = chance <= run.settings["fdr"] * DAILY_CHANCE * max(1, self.new_steps * days)
         lasting = ((self.last - below) * days >= LASTING_DAYS) & (seen - end < RECENT_STEPS)
         lasting &= (self.last + 1) * days >= TRUSTED_DAYS
-        fresh = (evidence >= ONSET_BAR) & (end - start + 1 >= BRIEFEST_STEPS)
-        alarm = fresh | (above & (rare | lasting)) | self._fell_silent(rows)
+        rules = {
+            "a score far above the cut": above & rare & (end - start + 1 >= BRIEFEST_STEPS),
+            f"a score above the cut for {LASTING_DAYS} days": above & lasting,
+            "a silence that is rare in this fleet": self._fell_silent(rows),
+        }
+        rule = np.select(list(rules.values()), list(rules), "")
         status, up = rows["status"].to_numpy(), rows["flagged"].fill_null(False).to_numpy()
         least = NOTABLE if self.touched.is_empty() else HOLD  # The same file twice lowers no flag.
-        holds = (chance <= least) | above | (evidence >= ONSET_HOLD) | (status == STOPPED)
+        holds = (chance <= least) | above | (status == STOPPED)
         # A flag that was raised for a period long past has nothing to recover from: it waits for a verdict.
         over = up & (status == ACTIVE) & (seen - end >= CALM_STEPS) & (end >= first - CALM_STEPS)
-        return rows.with_columns(raised=np.where(up, holds & ~over, alarm), over=over)
-
-    def _fresh_evidence(self, rows: pl.DataFrame, chance: np.ndarray, mask: str | None) -> np.ndarray:
-        """That a scheme began in the steps that are new for each entity, with a bounded part of its score."""
-        run, evidence = self.run, np.full(len(rows), -np.inf)
-        since = rows.select("entity").join(self.touched, "entity", "left", maintain_order="left")["since"]
-        since = np.fmin(np.maximum(self.steps(since), 0), self.last)
-        if self.onsets and (notable := (chance <= NOTABLE) & (self.steps(rows["end"]) >= since - RECENT_STEPS)).any():
-            panels = self.panels(rows.filter(notable), mask)
-            evidence[notable] = self.onsets.evidence(run.model, run.course, panels, since[notable])
-        return evidence - np.log(np.maximum(chance, 1e-3)) / 2 - np.log(0.1 / run.settings["fdr"])
+        return rows.with_columns(raised=np.where(up, holds & ~over, rule != ""), raised_by=rule, over=over)
 
     def _fell_silent(self, rows: pl.DataFrame) -> np.ndarray:
         """Whose silence has just become long, in a fleet where that is rare."""
@@ -98,7 +88,7 @@ class Look:
 
     def recheck(self, settled: pl.DataFrame) -> pl.DataFrame:
         """Decide on the ledger's settled entities from what they did since. Their rows then describe that alone."""
-        rows = self.decide(self._scored(settled, "settled"), "settled")
+        rows = self.decide(self._scored(settled, "settled"))
         since, began, start, end = map(self.steps, rows["settled", "settled_start", "start", "end"])
         is_new = rows["raised"].to_numpy() & (start > since - RECENT_STEPS) & (end > since)
         # The end of a lasting period is no news: what follows must also differ from what came before it.

@@ -12,7 +12,7 @@ from oddfleet.data.notes import Note
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.fleet.baseline.peers import Course
-from oddfleet.fleet.model import FleetModel, sample_of
+from oddfleet.fleet.model import FleetModel, sample_of, shared_changes
 from oddfleet.fleet.ranking import with_attributes
 from oddfleet.fleet.run import Run
 from oddfleet.fleet.scoring import NO_EVIDENCE, apply
@@ -100,7 +100,8 @@ def score_fleet(
     blind, pool, features, drivers = _joined(parts, always)
     scores = blind["score"].to_numpy()
     cut = model.tail.cut(scores, settings["fdr"])
-    notes: tuple[Note | str, ...] = (*fleet.notes, *model.notes)
+    shared = shared_changes(model, course, fleet.calendar, size)
+    notes: tuple[Note | str, ...] = (*fleet.notes, *model.notes, *shared)
     return Run(
         model=model, course=course, calendar=fleet.calendar, since=since, blind=blind, pool=pool, features=features,
         drivers=drivers, scores=scores, cut=cut, settings=settings, notes=notes, readings_of=fleet,

@@ -77,7 +77,7 @@ def pool_keys(run: Run) -> np.ndarray:
 
 def hypothesis_columns(run: Run) -> np.ndarray:
     """The positions of the features that the published method sees."""
-    return np.flatnonzero([column.catalogued for column in run.model.observer.columns])
+    return run.model.observer.positions("catalogue", "custom")
 
 
 def _by_row(run: Run, labels: Mapping[str, int]) -> np.ndarray:

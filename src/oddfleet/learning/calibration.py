@@ -1,6 +1,7 @@
 """From scores to flags: a model of the ordinary scores' upper tail, and a cut at a false discovery rate."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class Tail:
         return cls(float(anchor), float(max((anchor - middle) / np.log(0.5 / TAIL_SHARE), 1e-9 * (1 + abs(anchor)))))
 
     @classmethod
-    def of_log_odds(cls, scores: np.ndarray) -> "Tail":
+    def of_log_odds(cls, scores: np.ndarray) -> Self:
         """For a log likelihood ratio, whose rate is known: at score s, ordinary cases are e^-s as dense as odd ones."""
         # Odds that were learnt from few cases are too sure of themselves.
         return cls(float(np.quantile(scores, 1 - TAIL_SHARE)), 1 + 1.8 / len(scores) ** 0.5)

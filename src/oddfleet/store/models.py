@@ -58,9 +58,7 @@ def add_model(run: Run, change: Change) -> None:
     """A model that the change has kept is not written again."""
     if "model.json" not in change.parts:
         stored, tables = encoded(run, ["model"])
-        change.add_document(
-            "model", {"recipe": run.model.recipe, "measures": _measure_names(run.model), **stored}, tables
-        )
+        change.add_document("model", {"recipe": run.model.recipe, **stored}, tables)
     change.add_document("latest", *encoded(run, _LATEST))
 
 
@@ -77,8 +75,6 @@ def load_model(state: State, features: Sequence[CustomFeature] | None) -> SavedM
         model = decode(stored["model"], FleetModel, tables, lambda name: given.get(name, _blank))
         learnt = {name: decode(latest[name], field_kinds(Run)[name], latest_tables) for name in _LATEST}
         saved = SavedModel(model, calendar=calendar, settings=settings, **learnt)
-        if stored["measures"] != _measure_names(model):
-            raise ValueError("its measures differ")
         _check_course(model, model.course, model.calendar)
         _check_course(model, saved.course, saved.calendar)
         _try_scoring(saved)
@@ -121,7 +117,7 @@ def _check_course(model: FleetModel, course: Course, calendar: Calendar) -> None
     signals, steps = len(plan.signals), len(calendar) // plan.timeline.stride
     shapes = (
         (observer.floor, (signals,)),
-        (observer.wander, (len(observer.streams),)),
+        (course.cohorts.patterns, (len(course.cohorts.members), signals, steps)),
         (plan.fleet_day, (len(model.channels), plan.timeline.stride)),
         (course.fleet, (signals, steps)),
         (course.groups, (groups, signals, steps)),
@@ -142,10 +138,6 @@ def _try_scoring(saved: SavedModel) -> None:
     scores = trial.frame["score"].to_numpy()
     if np.isnan(saved.taught.scores(trial.features, scores) if saved.taught else scores).any():
         raise ValueError("it gives no scores")
-
-
-def _measure_names(model: FleetModel) -> list[str]:
-    return [column.name for column in model.observer.columns]
 
 
 def _blank(series: np.ndarray) -> np.ndarray:

@@ -1,12 +1,15 @@
 """What each entity should have done, given its own rhythm, its other years and its peers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from oddfleet.fleet.baseline.cohorts import FEWEST_MEMBERS, Cohorts
 from oddfleet.fleet.baseline.filters import blend, fast_part, local_mean, mean_of, noise_of, overlaps
-from oddfleet.fleet.baseline.peers import Course, closest_groups
+from oddfleet.fleet.baseline.peers import CHUNK, Course, closest_groups
+from oddfleet.fleet.baseline.signals import SignalPlan
 from oddfleet.fleet.baseline.timeline import Timeline
+from oddfleet.parallel import map_chunks
 
 FREEDOM = 0.45
 """How far an entity may follow a pattern more or less than its group does: the prior's standard deviation."""
@@ -23,6 +26,8 @@ class Baseline:
     noise: np.ndarray
     """Entities x signals."""
     group: np.ndarray
+    cohort: np.ndarray
+    """The cohort whose slow change is part of `expected`, or -1."""
 
 
 def baseline_of(
@@ -44,8 +49,25 @@ def baseline_of(
     expected += mean_of(scaled - expected)[..., None]
     if 0 < timeline.year * 1.1 < scaled.shape[2]:
         expected += _yearly_habit(scaled - expected, timeline.year)
+    cohort, shared = course.cohorts.explain(scaled - expected)
+    expected += shared
     departure = scaled - expected
-    return Baseline(expected, departure, cycle, np.hypot(noise_of(departure), floor), group)
+    return Baseline(expected, departure, cycle, np.hypot(noise_of(departure), floor), group, cohort)
+
+
+def with_cohorts(
+    course: Course, scaled: np.ndarray, floor: np.ndarray, plan: SignalPlan, group: np.ndarray | None
+) -> Course:
+    """The course with the slow changes that many of a sample share. Steps that are no dates share nothing."""
+    timeline, watched = plan.timeline, min(len(plan.additive) + len(plan.ratios), 8)
+    if not timeline.year or len(scaled) < 3 * FEWEST_MEMBERS:
+        return course
+
+    def departure(rows: slice) -> np.ndarray:
+        return baseline_of(scaled[rows], course, floor, timeline, None if group is None else group[rows]).departure
+
+    departures = np.concatenate(map_chunks(departure, len(scaled), CHUNK))
+    return replace(course, cohorts=Cohorts.among(departures, floor, watched))
 
 
 def _yearly_habit(departure: np.ndarray, year: int) -> np.ndarray:

@@ -1,9 +1,10 @@
 """Who an entity's peers are, and what they did on each step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from oddfleet.fleet.baseline.cohorts import Cohorts
 from oddfleet.fleet.baseline.filters import fast_part, local_mean, mean_of, noise_of, overlaps, take_cycle
 from oddfleet.fleet.baseline.timeline import Timeline
 from oddfleet.parallel import map_chunks, map_threads
@@ -33,9 +34,14 @@ class Course:
     """Signals x patterns x steps: the ways in which the groups move. An entity follows each to its own degree."""
     quick_patterns: np.ndarray
     """The patterns' quick movement, orthogonal. Degrees are learnt on it, so they cannot absorb a lasting change."""
+    cohorts: Cohorts
 
     def between(self, start: int, stop: int) -> "Course":
-        return Course(*(np.ascontiguousarray(array[..., start:stop]) for array in vars(self).values()))
+        def cut(array: np.ndarray) -> np.ndarray:
+            return np.ascontiguousarray(array[..., start:stop])
+
+        arrays = {name: cut(array) for name, array in vars(self).items() if name != "cohorts"}
+        return Course(**arrays, cohorts=replace(self.cohorts, patterns=cut(self.cohorts.patterns)))
 
 
 def course_of(scaled: np.ndarray, groups: np.ndarray, timeline: Timeline, named: int = 0) -> Course:
@@ -59,7 +65,8 @@ def course_of(scaled: np.ndarray, groups: np.ndarray, timeline: Timeline, named:
     quick = fast_part(ways, reach, timeline.rhythm)[0].swapaxes(0, 1).astype(np.float64)
     turn = np.linalg.eigh(quick @ quick.swapaxes(1, 2))[1][:, :, ::-1][:, :, :PATTERNS].swapaxes(1, 2)
     arrays = (marks, turn @ ways.swapaxes(0, 1), turn @ quick)
-    return Course(fleet, courses_, *(np.ascontiguousarray(array, np.float32) for array in arrays))
+    marks, patterns, quick = (np.ascontiguousarray(array, np.float32) for array in arrays)
+    return Course(fleet, courses_, marks, patterns, quick, Cohorts.none(*fleet.shape))
 
 
 def find_groups(scaled: np.ndarray, floor: np.ndarray, timeline: Timeline) -> np.ndarray:

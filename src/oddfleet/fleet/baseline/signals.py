@@ -41,6 +41,8 @@ class SignalPlan:
     """For each channel that counts events, their usual size; else 0."""
     rare: np.ndarray
     """The positions of the channels whose events most entities never have."""
+    dials: tuple[int, ...]
+    """The positions of the channels that were read as running totals."""
 
     @classmethod
     def of(cls, sample: Panel) -> "SignalPlan":
@@ -58,7 +60,9 @@ class SignalPlan:
         fleet_day = (profile / (np.abs(profile).mean(-1, keepdims=True) + 1e-12)).mean(0)
         closes = sample.additive[0] and _zero_stands_apart(np.nansum(timeline.by_step(some[:, 0]), axis=-1))
         ratios = tuple(pair[:2] for pair in pairs)
-        return cls(tuple(signals), timeline, sample.additive, ratios, closes, fleet_day, *event_sizes(sample, timeline))
+        dials = () if sample.opening is None else tuple(np.flatnonzero(~np.isnan(sample.opening).all(axis=0)).tolist())
+        counted = event_sizes(sample, timeline)
+        return cls(tuple(signals), timeline, sample.additive, ratios, closes, fleet_day, *counted, dials)
 
     def habit(self, name: str) -> int:
         return len(self.signals) - len(HABITS) + HABITS.index(name)

@@ -30,7 +30,8 @@ def stream_list(plan: SignalPlan) -> list[Stream]:
     if plan.timeline.rhythm > 1:
         streams += [Stream(at, "rhythm", f"{names[at]} rhythm strength") for at in measured[:RHYTHMIC]]
         waves = range(2 * _harmonics(plan.timeline.rhythm))
-        streams += [Stream(0, "rhythm", f"{names[0]} rhythm wave {wave + 1}") for wave in waves]
+        for at in 0, plan.habit("reporting"):
+            streams += [Stream(at, "rhythm", f"{names[at]} rhythm wave {wave + 1}") for wave in waves]
     return streams
 
 
@@ -46,7 +47,9 @@ def streams_of(baseline: Baseline, plan: SignalPlan) -> np.ndarray:
         angle = 2 * np.pi * np.outer(1 + np.arange(_harmonics(rhythm)), np.arange(level.shape[2])) / rhythm
         waves = (np.sqrt(2) * np.vstack([np.cos(angle), np.sin(angle)])).astype(np.float32)
         first = quick[:, :RHYTHMIC]
+        working = level[:, [plan.habit("reporting")]] - np.nan_to_num(level[:, [plan.habit("idle")]])
         parts += [first * _unit(baseline.cycle[:, : first.shape[1]], first), quick[:, :1] * waves]
+        parts.append((working - local_mean(working, reach)) * waves)
     return np.concatenate(parts, axis=1)
 
 

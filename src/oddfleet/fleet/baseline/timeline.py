@@ -25,7 +25,8 @@ class Timeline:
     def of(cls, calendar: Calendar, main: np.ndarray) -> "Timeline":
         """`main` is the main channel, entities x time. It shows the cycle where the length of a step is unknown."""
         if calendar.seconds is None:
-            return cls(1, _strongest_cycle(main), 0, 1.0)
+            cycle = _strongest_cycle(main)
+            return cls(1, cycle, 364 * (cycle == 7), 1.0)  # Steps that repeat in sevens are days.
         stride = calendar.per_day if len(calendar) >= 14 * calendar.per_day else 1
         days = calendar.days_per_step * stride
         rhythm = 7 if abs(days - 1) < 1e-6 else calendar.per_day

@@ -1,64 +1,48 @@
 """Raw readings -> features. Real entities and rehearsed copies take this same path, so no step can tell them apart."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
 
-from oddfleet.features.catalogue import CATALOGUE
-from oddfleet.features.custom import CustomFeature, catalogue_with, custom_features
-from oddfleet.features.hypothesis import hypothesis_features
-from oddfleet.fleet.baseline import counters as events
-from oddfleet.fleet.baseline.departures import Baseline, baseline_of
+from oddfleet.data.panel.array import Panel
+from oddfleet.features.custom import CustomFeature, catalogue_with
+from oddfleet.fleet.baseline import counters
+from oddfleet.fleet.baseline.departures import baseline_of
 from oddfleet.fleet.baseline.filters import mean_of, noise_of
 from oddfleet.fleet.baseline.peers import Course
 from oddfleet.fleet.baseline.signals import HABITS, SignalPlan
-from oddfleet.fleet.baseline.streams import Stream, stream_list, streams_of
-from oddfleet.fleet.measures import changes, fades
+from oddfleet.fleet.baseline.streams import streams_of
+from oddfleet.fleet.measures.blocks import Block, Column, Measured, Seen
+from oddfleet.fleet.measures.changes import Changes
+from oddfleet.fleet.measures.embedding import Embedding
+from oddfleet.fleet.measures.history import Catalogue, Custom, History
+from oddfleet.fleet.measures.hours import Hours
 
-DESCRIBED_CHANNELS = 24
-"""Channels beyond these get change statistics, but no hypothesis features."""
-SIGNAL_MEASURES = ("noise", "relative change", "highest spike", "deepest dip", "mean in the period")
-POOLED = (changes.RISE, changes.DROP, changes.CHANGE, changes.CLARITY, changes.JUMP_IN, changes.LATEST)
-PERIOD_MEASURES = (
-    "period length",
-    "period start",
-    "time since the period",
-    "length of life",
-    "breaks in activity",
-    "unevenness of the change",
-)
-BREADTH = f"all signals: {changes.MEASURES[changes.CHANGE]}, overall"
-BURDEN = "rare events"
-NOISE, FOLLOWING = "unexplained movement", "following"
-_HYPOTHESES = {"level": "level", "spread": "spread", "following": "following peers", "rhythm": "rhythm"}
+CHUNK_CELLS = 200_000
+"""Readings handled at once: few enough for the arrays between steps to stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
-class Column:
-    """One feature: its readable name, its hypothesis, and where it came from."""
+class Blocks:
+    """The blocks by name, in the order of their columns."""
 
-    name: str
-    hypothesis: str
-    measure: str
-    stream: int = -1
-    """The stream whose change it measures, if any."""
-    signal: int = -1
-    """The signal that it describes over the whole history, if any."""
-    custom: bool = False
-    catalogued: bool = False
-    """Whether it is a hypothesis feature, or one of the user's."""
+    changes: Changes
+    hours: Hours
+    network: Embedding
+    history: History
+    catalogue: Catalogue
+    custom: Custom
+
+    def named(self) -> dict[str, Block]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
 @dataclass(frozen=True)
 class Observation:
-    signals: np.ndarray
-    knee: np.ndarray
-    baseline: Baseline
-    measures: np.ndarray
-    spans: np.ndarray
-    """For each entity: its first step, its period's start and stop, and its life's stop."""
+    seen: Seen
+    blocks: Mapping[str, Measured]
     features: np.ndarray
 
 
@@ -67,143 +51,68 @@ class Observer:
     plan: SignalPlan
     floor: np.ndarray
     """The least noise of each signal: an entity that never moves must not make every move infinite."""
-    wander: np.ndarray
-    """How much each stream ordinarily drifts."""
-    custom: Sequence[CustomFeature] = ()
+    blocks: Blocks
+    columns: tuple[Column, ...]
 
-    @cached_property
-    def streams(self) -> list[Stream]:
-        return stream_list(self.plan)
+    @classmethod
+    def fit(
+        cls,
+        plan: SignalPlan,
+        floor: np.ndarray,
+        course: Course,
+        sample: Panel,
+        group: np.ndarray | None,
+        custom: Sequence[CustomFeature] = (),
+    ) -> "Observer":
+        catalogue_with(custom)
+        changes = Changes.fit(see(plan, floor, course, sample, group).streams)
+        blocks = Blocks(
+            changes, Hours(), Embedding(floor, changes.wander), History(), Catalogue(), Custom(tuple(custom))
+        )
+        one = see(plan, floor, course, sample.take(slice(1)), None if group is None else group[:1])
+        measured = {name: block.measure(one).measures for name, block in blocks.named().items()}
+        columns = (column for name in measured for measure in measured[name] for column in measure.columns(name, plan))
+        return cls(plan, floor, blocks, tuple(columns))
 
-    @cached_property
-    def regular(self) -> np.ndarray:
-        """For each stream, whether it is of anything but rare events."""
-        return ~np.isin([stream.signal for stream in self.streams], self.plan.rare)
-
-    @cached_property
-    def columns(self) -> list[Column]:
-        signals = self.plan.signals
-        columns = [
-            Column(f"{stream.name}: {measure}", self._hypothesis(stream), measure, stream=at)
-            for measure in changes.MEASURES
-            for at, stream in enumerate(self.streams)
-        ]
-        columns += [
-            Column(f"{signals[at].name}: {measure}", "level", measure, stream=at)
-            for measure in (*fades.MEASURES, "depth of the fade", "height of the growth")
-            for at in self._described
-        ]
-        columns += [
-            Column(f"{signals[at].name}: {measure}", self._hypothesis(self.streams[at]), measure, stream=at)
-            for measure in SIGNAL_MEASURES
-            for at in range(len(signals))
-        ]
-        columns += [
-            Column(f"all signals: {changes.MEASURES[m]}, {how}", "any change", "pooled")
-            for how in ("strongest", "overall")
-            for m in POOLED
-        ]
-        columns += [Column(measure, "period", measure) for measure in PERIOD_MEASURES]
-        columns += [Column(BURDEN, BURDEN, BURDEN)] if len(self.plan.rare) else []
-        columns += [
-            Column(f"{s.name}: noise beside peers", "spread", NOISE, signal=at)
-            for at, s in enumerate(signals[: -len(HABITS)])
-        ]
-        columns += [
-            Column(f"{signals[at].name}: overall", self._hypothesis(self.streams[at]), "mean", signal=at)
-            for at in self._averaged
-        ]
-        columns += [
-            Column(f"{stream.name}: overall", "following peers", FOLLOWING, signal=stream.signal)
-            for stream in self.streams
-            if stream.aspect == "following"
-        ]
-        return columns + [
-            Column(
-                f"{signals[at].name}: {feature.name}",
-                feature.hypothesis,
-                feature.name,
-                signal=at,
-                custom=feature not in CATALOGUE,
-                catalogued=True,
-            )
-            for at in self._described
-            for feature in catalogue_with(self.custom)
-        ]
+    @property
+    def custom(self) -> Sequence[CustomFeature]:
+        return self.blocks.custom.features
 
     @cached_property
     def hypotheses(self) -> list[str]:
         return list(dict.fromkeys(column.hypothesis for column in self.columns))
 
+    def positions(self, *blocks: str) -> np.ndarray:
+        """Where these blocks' columns are."""
+        return np.concatenate([places for name, places in self._places.items() if name in blocks])
+
+    @cached_property
+    def _places(self) -> dict[str, np.ndarray]:
+        return {name: np.flatnonzero([c.block == name for c in self.columns]) for name in self.blocks.named()}
+
     def observe(
-        self, course: Course, values: np.ndarray, exempt: np.ndarray | None = None, group: np.ndarray | None = None
+        self, course: Course, panel: Panel, group: np.ndarray | None = None, only: Collection[str] | None = None
     ) -> Observation:
-        plan = self.plan
-        signals = plan.derive(values, exempt)
-        scaled, knee = plan.compress(signals)
-        baseline = baseline_of(scaled, course, self.floor, plan.timeline, group)
-        weight = np.array([1.0 if stream.aspect == "level" else 0.7 for stream in self.streams])
-        streams = streams_of(baseline, plan)
-        following = mean_of(streams[:, [stream.aspect == "following" for stream in self.streams]])
-        measures, spans = changes.find_changes(streams, self.wander, weight)
-        ramps, ramp_periods = fades.find_fades(streams[:, self._described], spans)
-        (first, start, stop, last), steps = spans.T, np.arange(signals.shape[2])
-        life, pooled = np.maximum(last - first, 1), np.abs(measures[:, POOLED]) * self.regular
-        inside = (steps >= start[:, None]) & (steps < stop[:, None])
-        change = measures[:, changes.SIZE, : len(plan.signals)] * baseline.noise
-        alike = change[:, plan.relative]
-        uneven = alike.std(axis=1) / (np.abs(alike).mean(axis=1) + 1e-6) if alike.size else np.zeros(len(values))
-        away = (baseline.departure[:, plan.habit("reporting")] < -0.4) | (
-            baseline.departure[:, plan.habit("idle")] > 0.4
-        )
-        working = signals[:, plan.habit("idle")] == 0
-        breaks = (np.diff(np.maximum.accumulate(working * np.cumsum(away, axis=1), axis=1), axis=1) > 1).sum(axis=1)
-        parts = [
-            measures.reshape(len(values), -1),
-            ramps.reshape(len(values), -1),
-            (ramps[:, :2] * baseline.noise[:, None, self._described]).reshape(len(values), -1),
-            baseline.noise,
-            change,
-            np.fmax.reduce(baseline.departure, axis=2) / baseline.noise,
-            np.fmax.reduce(-baseline.departure, axis=2) / baseline.noise,
-            mean_of(np.where(inside[:, None], scaled, np.float32(np.nan))),
-            pooled.max(axis=2),
-            np.sqrt((pooled**2).sum(axis=2)),
-            np.column_stack(
-                [(stop - start) / life, start / len(steps), (last - stop) / life, life / len(steps), breaks, uneven]
-            ),
-            *([events.burdens(scaled[:, plan.rare]).sum(axis=1, keepdims=True)] if len(plan.rare) else []),
-            baseline.noise[:, : -len(HABITS)],
-            mean_of(signals[:, self._averaged]),
-            following * baseline.noise[:, : following.shape[1]],
-            *(self._describe(signals, at, baseline) for at in self._described),
-        ]
-        features = np.clip(np.hstack(parts), -1e30, 1e30).astype(np.float32)
-        spans = fades.dated_by_ramp(spans, measures[:, changes.CHANGE], ramps, ramp_periods)
-        return Observation(signals, knee, baseline, measures, spans, features)
+        """With `only`, the other blocks' features are NaN."""
+        seen = see(self.plan, self.floor, course, panel, group)
+        blocks = {name: block.measure(seen) for name, block in self.blocks.named().items() if not only or name in only}
+        features = np.full((len(panel), len(self.columns)), np.nan, np.float32)
+        for name, measured in blocks.items():
+            if measured.measures:
+                values = np.column_stack([measure.values for measure in measured.measures])
+                features[:, self._places[name]] = values.clip(-1e30, 1e30)
+        return Observation(seen, blocks, features)
 
-    @property
-    def _described(self) -> range:
-        return range(min(len(self.plan.additive) + len(self.plan.ratios), DESCRIBED_CHANNELS))
 
-    @property
-    def _averaged(self) -> list[int]:
-        """The habits and the shapes that have no units, which compare between entities of any size."""
-        return [at for at, s in enumerate(self.plan.signals) if s.kind in ("habit", "shape") and not s.relative]
+def chunk_size(panel: Panel) -> int:
+    return max(1, CHUNK_CELLS // (len(panel.channels) * len(panel.calendar)))
 
-    def _describe(self, signals: np.ndarray, at: int, baseline: Baseline) -> np.ndarray:
-        series, idle = signals[:, at], signals[:, self.plan.habit("idle")] == 1
-        if at < len(self.plan.additive) and self.plan.additive[at]:
-            series = np.where(idle & np.isnan(series), 0, series)
-        due = baseline.expected[:, self.plan.habit("reporting")] > 0.5
-        built_in = hypothesis_features(series, self.plan.timeline.days_per_step, due)
-        return np.hstack([built_in, custom_features(series, self.custom)])
 
-    def _hypothesis(self, stream: Stream) -> str:
-        signal = self.plan.signals[stream.signal]
-        if signal.kind == "habit":
-            return "idleness" if signal.name in HABITS[:2] else "made-up readings"
-        return "daily shape" if signal.kind == "shape" else _HYPOTHESES[stream.aspect]
+def see(plan: SignalPlan, floor: np.ndarray, course: Course, panel: Panel, group: np.ndarray | None = None) -> Seen:
+    signals = plan.derive(panel.values, panel.exempt)
+    scaled, knee = plan.compress(signals)
+    baseline = baseline_of(scaled, course, floor, plan.timeline, group)
+    return Seen(plan, panel.values, panel.opening, signals, knee, baseline, streams_of(baseline, plan))
 
 
 def noise_floor(scaled: np.ndarray, plan: SignalPlan) -> np.ndarray:
@@ -211,15 +120,5 @@ def noise_floor(scaled: np.ndarray, plan: SignalPlan) -> np.ndarray:
     # A signal that is still in most entities, such as an error count, takes its scale from those in which it moves.
     moving = mean_of(np.where(noise > 0, noise, np.nan).T)
     floor = np.maximum(0.4 * np.median(noise, axis=0), np.maximum(0.2 * moving, 1e-6))
-    floor[-len(HABITS) :], floor[np.flatnonzero(plan.event_size)] = 0.25, events.NOISE
+    floor[-len(HABITS) :], floor[np.flatnonzero(plan.event_size)] = 0.25, counters.NOISE
     return floor.astype(np.float32)
-
-
-def wander_of(streams: np.ndarray) -> np.ndarray:
-    """How much more the means of long blocks vary than independent noise would make them, per root of their length."""
-    block = max(1, streams.shape[2] // 8)
-    blocks = streams[..., : streams.shape[2] // block * block].reshape(*streams.shape[:2], -1, block)
-    count = (blocks == blocks).sum(axis=-1)
-    excess = (count * (mean_of(blocks) - mean_of(streams)[..., None]) ** 2).sum(axis=-1)
-    excess /= np.maximum((count > 0).sum(axis=-1) - 1, 1)
-    return (np.maximum(np.quantile(excess, 0.7, axis=0) / 1.2 - 1, 0) / np.sqrt(block)).astype(np.float32)

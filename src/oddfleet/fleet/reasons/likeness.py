@@ -17,6 +17,7 @@ CLEARLY = 0.5
 """The standard deviations from the median at which a feature is worth naming."""
 _ASPECTS = {
     "level": "the level",
+    "whole history": "the whole history",
     "level and spread": "the level and range",
     "spread": "the steadiness",
     "following peers": "the ups and downs",
@@ -70,9 +71,9 @@ def _worded(run: Run, rows: np.ndarray, marked: np.ndarray) -> dict[str, str]:
 def _likeness(run: Run, at: int) -> Likeness:
     observer = run.model.observer
     column = observer.columns[at]
-    signal = observer.streams[column.stream].signal if column.stream >= 0 else column.signal
+    signal = column.signal
     if at < 0 or signal < 0:
         return Likeness("")
     ratio = observer.plan.signals[signal].kind == "ratio"
     name = observer.plan.signals[signal if ratio else channel_of(observer.plan, signal)].name
-    return Likeness(name, f'"{column.measure}"' if column.custom else _ASPECTS.get(column.hypothesis, ""))
+    return Likeness(name, f'"{column.measure}"' if column.block == "custom" else _ASPECTS.get(column.hypothesis, ""))

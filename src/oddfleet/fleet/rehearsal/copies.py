@@ -1,19 +1,18 @@
 """Copies of a fleet's own entities, each with a scheme or an honest story planted in it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from oddfleet.data.panel.array import Panel
-from oddfleet.fleet.baseline.peers import Course
-from oddfleet.fleet.measures import changes
-from oddfleet.fleet.measures.observer import Observer
+from oddfleet.fleet.baseline.timeline import FEWEST_STEPS
+from oddfleet.fleet.measures.observer import chunk_size
+from oddfleet.fleet.ordinary import Ordinary
+from oddfleet.fleet.periods import extent
 from oddfleet.fleet.rehearsal.schemes import Precision, Scheme, choose_period, choose_scheme, plant
 from oddfleet.parallel import map_threads
 
-CHUNK_CELLS = 200_000
-"""Readings handled at once: few enough for the arrays between steps to stay in the processor's cache."""
 CHUNKS_AT_ONCE = 40
 
 
@@ -22,56 +21,66 @@ class Copies:
     features: np.ndarray
     source: np.ndarray
     """The position in the sample of the entity that was copied."""
-    scheme: np.ndarray
-    shift: np.ndarray
-    """The change in the main channel's total over the period: its sign tells a drop from a rise."""
+    family: np.ndarray
+    """The name of its scheme's family."""
 
+    def none(self) -> "Copies":
+        return Copies(self.features[:0], self.source[:0], self.family[:0])
 
-def chunk_size(panel: Panel) -> int:
-    return max(1, CHUNK_CELLS // (len(panel.channels) * len(panel.calendar)))
+    def as_one_family(self) -> "Copies":
+        return replace(self, family=np.full(len(self.family), "any"))
 
 
 def make_copies(
-    sample: Panel,
-    spans: np.ndarray,
-    group: np.ndarray | None,
-    observer: Observer,
-    course: Course,
+    ordinary: Ordinary,
     schemes: Sequence[Scheme],
     count: int,
     seed: Sequence[int],
+    blocks: Collection[str],
     lifelong: bool = False,
+    direction: int = 0,
 ) -> Copies:
-    """`spans` are the sample's own, from its observation. Copies that a scheme left unchanged are dropped.
+    """Only `blocks` are measured. A `lifelong` scheme runs from an entity's first reading to its last.
 
-    A `lifelong` scheme runs from an entity's first reading to its last.
+    A copy is dropped if its scheme changed nothing, or moved the main channel's total against `direction`.
     """
+    sample, observer = ordinary.sample, ordinary.observer
     timeline, precision = observer.plan.timeline, Precision.of(sample.values)
     chosen = choose_scheme(schemes, timeline, np.random.default_rng(seed), count)
-    sources = np.arange(count) % len(sample)
+    sources, group = np.arange(count) % len(sample), ordinary.peers.named_groups(sample)
+    first, last = extent(_reported(sample, timeline.stride))
 
-    def tamper(part: slice) -> tuple[slice, np.ndarray]:
+    def tamper(part: slice) -> tuple[np.ndarray, Panel]:
         rng, rows = np.random.default_rng([*seed, part.start + 1]), sources[part]
-        values = sample.values[rows]
+        before = sample.take(rows)
+        values = before.values.copy()
         for copy, row, scheme in zip(values, rows, chosen[part], strict=True):
-            other, life = sample.values[rng.integers(len(sample))], (spans[row, 0], spans[row, 3])
-            period = life if lifelong else choose_period(*life, rng)
+            other = sample.values[rng.integers(len(sample))]
+            period = (first[row], last[row]) if lifelong else choose_period(first[row], last[row], rng)
             plant(schemes[scheme], copy, other, period, sample.additive, timeline.stride, precision, rng)
-        return part, values
+        copies = replace(before, values=values)
+        keep = (values.view(np.uint64) != before.values.view(np.uint64)).any(axis=(1, 2))
+        keep &= _reported(copies, timeline.stride).sum(axis=1) >= FEWEST_STEPS
+        if direction:
+            keep &= direction * (np.nansum(values[:, 0], axis=1) - np.nansum(before.values[:, 0], axis=1)) >= 0
+        return part.start + np.flatnonzero(keep), copies.take(np.flatnonzero(keep))
 
-    def observe(tampered: tuple[slice, np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        rows, values = sources[tampered[0]], tampered[1]
-        before = sample.values[rows]
-        changed = (values.view(np.uint64) != before.view(np.uint64)).any(axis=(1, 2))
-        exempt = None if sample.exempt is None else sample.exempt[rows]
-        seen = observer.observe(course, values, exempt, None if group is None else group[rows])
-        alive = seen.spans[:, 3] - seen.spans[:, 0] >= 2 * changes.SHORTEST
-        return seen.features, np.nansum(values[:, 0], axis=1) - np.nansum(before[:, 0], axis=1), changed & alive
+    def observe(tampered: tuple[np.ndarray, Panel]) -> tuple[np.ndarray, np.ndarray]:
+        kept, copies = tampered
+        if not len(kept):
+            return kept, np.empty((0, len(observer.columns)), np.float32)
+        return kept, observer.observe(
+            ordinary.course, copies, None if group is None else group[sources[kept]], blocks
+        ).features
 
     # Schemes are small steps of Python, which beside other threads would only fight them for the interpreter.
     size, observed = chunk_size(sample), []
     chunks = [slice(start, start + size) for start in range(0, count, size)]
-    for first in range(0, len(chunks), CHUNKS_AT_ONCE):
-        observed += map_threads(observe, map(tamper, chunks[first : first + CHUNKS_AT_ONCE]))
-    features, shift, changed = map(np.concatenate, zip(*observed, strict=True))
-    return Copies(features[changed], sources[changed], chosen[changed], shift[changed])
+    for at in range(0, len(chunks), CHUNKS_AT_ONCE):
+        observed += map_threads(observe, map(tamper, chunks[at : at + CHUNKS_AT_ONCE]))
+    kept, features = map(np.concatenate, zip(*observed, strict=True))
+    return Copies(features, sources[kept], np.array([scheme.family for scheme in schemes])[chosen[kept]])
+
+
+def _reported(panel: Panel, stride: int) -> np.ndarray:
+    return np.asarray((panel.values == panel.values).reshape(*panel.values.shape[:2], -1, stride).any(axis=(1, 3)))

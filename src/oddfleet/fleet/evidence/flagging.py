@@ -1,0 +1,44 @@
+"""From a fleet's log-odds to each entity's chance of being a case, and to flags."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddfleet.learning.calibration import Tail
+
+ORDINARY_ODDS = -1.0
+"""The highest that a fleet's median log-odds can truly be. Any more, and all its scores are that much too high."""
+
+
+@dataclass(frozen=True)
+class OddsTail(Tail):
+    """For scores that are log likelihood ratios of a case against an ordinary entity."""
+
+    def prior(self, scores: np.ndarray) -> float:
+        """What to add to a score, for the log-odds of a case. The share of cases is the one that fits them best."""
+        shift = min(0.0, ORDINARY_ODDS - float(np.median(scores)))
+        ratio, low, high = np.exp(np.minimum(scores + shift, 50)), -np.log(len(scores) + 10.0), -1.0
+        for _ in range(20):
+            middle = (low + high) / 2
+            slope = ((ratio - 1) / (1 + np.exp(middle) * ratio)).sum()
+            low, high = (middle, high) if slope > 0 else (low, middle)
+        return float(shift + low)
+
+    def chances(self, scores: np.ndarray) -> np.ndarray:
+        """Each entity's chance of being a case; NaN where its score is."""
+        known = scores[scores == scores]
+        odds = np.nan_to_num(scores) + (self.prior(known) if len(known) else 0)
+        return np.exp(-np.logaddexp(0, -odds)) + 0 * scores
+
+    def cut(self, scores: np.ndarray, fdr: float) -> float:
+        """The least score to flag, so that the flagged entities' chances of being ordinary average `fdr` at most.
+
+        One or two cases cannot show their share of a fleet. They are flagged if the ordinary tail ends short of them.
+        """
+        beyond_tail = super().cut(scores, fdr)
+        ordered = np.sort(scores[scores == scores])[::-1]
+        prior = self.prior(ordered) if len(ordered) else 0.0
+        ordinary = np.exp(-np.logaddexp(0, ordered + prior))
+        # However sure the others are, nobody is flagged who is more likely ordinary than not.
+        passing = (np.cumsum(ordinary) <= fdr * np.arange(1, len(ordered) + 1)) & (ordinary < max(0.5, fdr))
+        return float(min(ordered[passing].min(initial=np.inf), np.log(1 / fdr - 1) - prior, beyond_tail))

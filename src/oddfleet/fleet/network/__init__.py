@@ -1,0 +1,1 @@
+"""The temporal network, pretrained on simulated fleets by the scripts in training/."""
