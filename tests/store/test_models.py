@@ -41,7 +41,7 @@ def point_beyond_the_features(stored, arrays):
         (lambda stored, arrays: arrays.popitem(), "another version"),
         (lambda stored, arrays: stored["model"].update(seed="0"), "another version"),
         (lambda stored, arrays: stored["model"].update(unknown=1), "another version"),
-        (lambda stored, arrays: stored["measures"].pop(), "measures differ"),
+        (lambda stored, arrays: stored["model"]["observer"]["columns"].pop(0), "another version"),
         (lambda stored, arrays: stored["model"].pop("recipe"), "other fields"),
         (lambda stored, arrays: stored.update(recipe=1), "recipe differs"),
     ],

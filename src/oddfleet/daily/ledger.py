@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from oddfleet.daily.watch import Look, with_flags
+from oddfleet.daily.watch import Watch, with_flags
 from oddfleet.fleet.reasons.status import ACTIVE, STOPPED
 from oddfleet.fleet.run import Run
 from oddfleet.fleet.verdicts import with_verdicts
@@ -21,13 +21,13 @@ _SEEN = ("until", "period_start", "period_end", "last_seen")
 
 
 def follow(
-    look: Look, before: Findings, held: Standing, untold: Sequence[str]
+    watch: Watch, before: Findings, held: Standing, untold: Sequence[str]
 ) -> tuple[Run, pl.DataFrame, pl.DataFrame]:
     """The run with its verdicts and flags, the next ledger, and the changes. `untold` flags count as new again."""
-    run = look.run
+    run = watch.run
     ledger = _with_clearances(before, held)
     settled = ledger.drop("raised_by").drop_nulls("settled").join(run.blind, on="entity", how="semi").sort("entity")
-    decided = [look.recheck(settled)] if len(settled) and not run.settings["top"] else []
+    decided = [watch.recheck(settled)] if len(settled) and not run.settings["top"] else []
     returned = {entity for rows in decided for entity in rows.filter("raised")["entity"]}
     labels = {entity: label for entity, label in held.labels.items() if label or entity not in returned}
     run = with_verdicts(run, labels) if labels else run
@@ -39,7 +39,7 @@ def follow(
         top = run.ranking.filter("flagged")["entity"].implode()
         decisions = rows.with_columns(raised=pl.col("entity").is_in(top), over=False, raised_by=pl.lit("top"))
     else:
-        undecided = replace(look, run=run).decide(rows.filter(pl.col("settled").is_null()))
+        undecided = replace(watch, run=run).decide(rows.filter(pl.col("settled").is_null()))
         decisions = pl.concat([*decided, undecided], how="diagonal_relaxed")
         run = with_flags(run, decisions)
     after = _after(decisions, ledger, last_day(run.calendar, run.blind["last_seen"].dtype))

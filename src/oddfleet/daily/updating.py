@@ -15,7 +15,7 @@ from oddfleet.daily.horizon import AwaitingFleet, horizon_of, latest
 from oddfleet.daily.ledger import follow
 from oddfleet.daily.opening import OUTDATED
 from oddfleet.daily.settings import check_reusable, not_passed, position_of, reading_as_before
-from oddfleet.daily.watch import Look
+from oddfleet.daily.watch import Watch
 from oddfleet.data.layout.settled import Layout
 from oddfleet.engines.fleet import sample_from, score_fleet
 from oddfleet.errors import InputError
@@ -109,8 +109,8 @@ def updated(
         )
 
     held = standing(fleet.with_statuses(run, before.ranking), kept.verdicts, before.flags)
-    look = Look(held.run, sample, previous, appended.touched)
-    run, ledger, changes = follow(look, before, held, _untold(state, before))
+    watch = Watch(held.run, sample, previous, appended.touched)
+    run, ledger, changes = follow(watch, before, held, _untold(state, before))
     run = replace(run, notes=(*notes, *run.notes))
     findings = Findings(settings, run.notes, run.calendar, run.ranking, ledger, changes, horizon)
     return Updated(run, findings, appended.added, drift, due if refitted else None, carried, kept, ids)

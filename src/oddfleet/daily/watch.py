@@ -34,7 +34,7 @@ _DESCRIPTION = ("reason", "start", "end", "ongoing", "expected", "observed", "sh
 
 
 @dataclass(frozen=True)
-class Look:
+class Watch:
     """One update's view of the fleet."""
 
     run: Run

@@ -29,7 +29,7 @@ def record_shown(ranked: Ranked, verdict: Verdict, shown: tuple[str, int], revie
     """`shown` has the revisions of the scan and of the case that the analyst saw. A note alone judges nothing."""
     scan, entity = ranked.scan, verdict.entity
     if verdict.action != NOTED and shown[0] != scan.revision:
-        raise StaleError(f"New readings have arrived since {entity} was opened. Look at them, then choose again.")
+        raise StaleError(f"New readings have arrived since {entity} was opened. Watch at them, then choose again.")
     check_entity(scan, entity)
     held = scan.standing()
     if verdict.action == NOTED and not verdict.note.strip():
