@@ -33,7 +33,8 @@ def simulate_lines(
     rng, trades = np.random.default_rng(seed), list(_GOODS)
     names = sorted({name for goods in _GOODS.values() for name in goods.split(",")})
     ranges = np.array([[names.index(name) for name in goods.split(",")] for goods in _GOODS.values()])
-    prices, frames, truth = rng.lognormal(1.3, 0.6, len(names) * brands).round(1) + 0.49, [], []
+    prices = np.random.default_rng(0).lognormal(1.3, 0.6, len(names) * brands).round(1) + 0.49
+    frames, truth = [], []
     schemes = dict(zip(rng.permutation(tills)[:cheats].tolist(), np.resize(SCHEMES, cheats).tolist(), strict=True))
     ids, declared = [f"K{number:0{len(str(tills))}d}" for number in range(1, tills + 1)], []
     for till, name in enumerate(ids):

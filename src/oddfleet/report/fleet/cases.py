@@ -12,9 +12,11 @@ from oddfleet.fleet.periods import runs_of
 from oddfleet.fleet.ranking import COLUMNS
 from oddfleet.fleet.reasons.clauses import Kind
 from oddfleet.fleet.reasons.clauses.levels import Drift
+from oddfleet.fleet.reasons.clauses.lines import LineClause
 from oddfleet.fleet.reasons.status import ACTIVE
 from oddfleet.fleet.run import Run
 from oddfleet.report.fleet.heat import HeatLayout
+from oddfleet.report.fleet.lines import lines_of
 from oddfleet.report.fleet.sample import Sample, main_by_step, ordinary_steps, within_life
 from oddfleet.report.packing import coarse, exact, mean_along, means, stretch_of, whole_means
 
@@ -80,6 +82,7 @@ class Close:
         ordinary = ordinary_steps(main, self.inside)
         rows = run.blind["entity"].search_sorted(pl.Series(list(self.place), dtype=pl.String))
         due, details = means(self.due & ~sample.closed(self.plan.timeline.rhythm), self.stretch) > 0.5, {}
+        lines = lines_of(run, self.cases.panel, self.inside)
         for entity, at in self.place.items():
             readings, signals = self.cases.panel.values[at], self._signals(at)
             shown = signals[0] if signals[0] < len(readings) else 0
@@ -97,6 +100,9 @@ class Close:
                 "weighing": asdict(self.cases.weighings[at]),
                 "drivers": self._drivers(rows[at]),
             }
+            if entity in lines:
+                leads = any(isinstance(clause, LineClause) for clause in self.cases.reasons[at].clauses[:1])
+                details[entity]["lines"] = lines[entity] | {"leads": leads}
         return details
 
     def _timing(self, at: int) -> dict[str, Any]:
