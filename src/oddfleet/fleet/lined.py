@@ -17,6 +17,8 @@ from oddfleet.lines.model import LineModel, Signs
 from oddfleet.lines.rates import HABITS, PRICES
 
 BLOCK = "lines"
+EITHER = float(np.log(0.5))
+"""The totals and the lines are each given half the chance of showing a case."""
 NOTABLE, LIKELIER = 1.0, 0.0
 """The log likelihood ratios from which a sign is told, and from which it may name the date or the operator of one."""
 

@@ -1,7 +1,7 @@
 """The first two of the main job's three steps: `fit` a model on a sample, and find the peers' `course`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,13 +15,16 @@ from oddfleet.fleet.evidence.flagging import OddsTail
 from oddfleet.fleet.evidence.fusion import Evidence
 from oddfleet.fleet.evidence.rehearsed import FOLDS
 from oddfleet.fleet.evidence.sources import Rehearsed, Sources
+from oddfleet.fleet.lined import EITHER, columns_of
 from oddfleet.fleet.measures.observer import Observer
 from oddfleet.fleet.ordinary import Ordinary, Peers, judgeable
 from oddfleet.fleet.rehearsal.library import SCHEMES
 from oddfleet.fleet.rehearsal.schemes import Scheme
 from oddfleet.hashing import id_keys, mix, stable_sample
+from oddfleet.lines.model import LineModel, fit_lines
+from oddfleet.lines.schemes import LineScheme
 
-RECIPE = 3
+RECIPE = 4
 """Raise it whenever a saved model would score or mean something else under new code. Folders are then refitted."""
 SAMPLE_SIZE = 2500
 SAMPLE_CELLS = 20_000_000
@@ -45,6 +48,7 @@ class FleetModel:
     direction: int
     seed: int
     notes: tuple[str, ...]
+    lines: LineModel | None = None
     recipe: int = RECIPE
 
 
@@ -63,24 +67,46 @@ def fit(
     *,
     group: str | None = None,
     direction: str = "both",
-    schemes: Sequence[Scheme] = SCHEMES,
+    schemes: Sequence[Scheme | LineScheme] = SCHEMES,
     features: Sequence[CustomFeature] = (),
     seed: int = 0,
 ) -> FleetModel:
     """Learn what is ordinary in this fleet, and what tampering would look like in it."""
     if direction not in DIRECTIONS:
         raise InputError(f"--direction must be one of {', '.join(DIRECTIONS)}, not {direction!r}")
+    of_lines = [scheme for scheme in schemes if isinstance(scheme, LineScheme)]
+    if of_lines and panel.tallies is None:
+        raise InputError(f"the line scheme {of_lines[0].name!r} needs receipt lines, and these are totals")
+    of_totals = [scheme for scheme in schemes if isinstance(scheme, Scheme)] or (SCHEMES if of_lines else ())
     ordinary = Ordinary.of(sample_of(panel, seed), group, features)
     sample, observer, peers = ordinary.sample, ordinary.observer, ordinary.peers
     described, fold = ordinary.features(), folds_of(sample.entities, seed)
-    copies = Rehearsed.of(ordinary, schemes, copies_for(sample), DIRECTIONS[direction], seed)
+    copies = Rehearsed.of(ordinary, of_totals, copies_for(sample), DIRECTIONS[direction], seed)
     sources = Sources.fit(described, fold, observer, copies, seed)
     evidence = Evidence.of(sources, sources.traits(sources.weigh(described, fold), fold, observer, copies))
-    tail = OddsTail.of_log_odds(evidence.explain(described, fold, direction == "both")[0])
-    return FleetModel(
-        panel.channels, panel.calendar, ordinary.course, peers, observer, evidence, tail, DIRECTIONS[direction], seed,
-        _notes(peers, len(copies.changed.source)),
+    scores = evidence.explain(described, fold, direction == "both")[0]
+    model = FleetModel(
+        panel.channels, panel.calendar, ordinary.course, peers, observer, evidence, OddsTail.of_log_odds(scores),
+        DIRECTIONS[direction], seed, _notes(peers, len(copies.changed.source)),
     )  # fmt: skip
+    return model if panel.tallies is None else _with_lines(model, sample, scores, of_lines)
+
+
+def _with_lines(model: FleetModel, sample: Panel, scores: np.ndarray, schemes: Sequence[LineScheme]) -> FleetModel:
+    if model.direction:
+        return replace(model, notes=(*model.notes, "Goods and habits have no direction: only the totals are judged."))
+    fitted = fit_lines(sample, model.observer.plan.timeline.stride, schemes, model.seed)
+    model = replace(model, notes=(*model.notes, *fitted.notes))
+    if not fitted.model.explanations:
+        return model
+    return replace(
+        model,
+        lines=fitted.model,
+        course=replace(model.course, market=fitted.market),
+        observer=replace(model.observer, columns=(*model.observer.columns, *columns_of(fitted.model))),
+        # The market may be a part of the sample. Only the two spreads matter here, not whose odds are whose.
+        tail=OddsTail.of_log_odds(np.logaddexp(scores, np.resize(fitted.odds, len(scores))) + EITHER),
+    )
 
 
 def copies_for(sample: Panel) -> int:
@@ -104,6 +130,9 @@ def course(model: FleetModel, panel: Panel) -> Course:
         if 2 * sum(entity in member for entity in sample.entities) < len(sample):
             groups = find_groups(scaled, model.observer.floor, plan.timeline)
     found = course_of(scaled, groups, plan.timeline, len(model.peers.names))
+    if model.lines:
+        market = model.lines.market(sample, model.seed) if sample.tallies and len(sample) else model.course.market
+        found = replace(found, market=market)
     return with_cohorts(found, scaled, model.observer.floor, plan, named)
 
 

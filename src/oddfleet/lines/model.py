@@ -109,13 +109,18 @@ class LineModel:
         return Weighed(total, features, parts, strengths)
 
 
-def fit_lines(
-    sample: Panel, stride: int, schemes: Sequence[LineScheme], seed: int
-) -> tuple[LineModel, Market, tuple[str, ...]] | None:
-    """The model, the sample's market, and notes. None unless the readings were made of lines."""
-    if sample.tallies is None or (lines := sample.tallies.layout.lines) is None:
-        return None
-    sample = _sellers(sample, seed)
+@dataclass(frozen=True)
+class Fitted:
+    model: LineModel
+    market: Market
+    odds: np.ndarray
+    """Those of the market's sellers."""
+    notes: tuple[str, ...]
+
+
+def fit_lines(sample: Panel, stride: int, schemes: Sequence[LineScheme], seed: int) -> Fitted:
+    assert sample.tallies is not None and sample.tallies.layout.lines is not None
+    lines, sample = sample.tallies.layout.lines, _sellers(sample, seed)
     reading = Reading(stride, _trade_column(lines, sample.attributes.columns), _kinds(sample, lines, seed))
     levels = ("names", "words", *["kinds"] * bool(reading.kinds)) if lines.product else ()
     books, dates = reading.books(sample), Dates.of(sample.calendar, stride)
@@ -124,20 +129,23 @@ def fit_lines(
     aspects = [GOODS] * bool(levels) + [TRADE] * bool(levels and market.trades)
     aspects += [(topic, way) for topic in topics_of(lines, clocked) for way in ways_of(topic, bool(lines.operator))]
     model = LineModel(reading, levels, tuple(aspects))
-    explanations = _rehearse(model, books, market, dates, [*built_in(aspects), *schemes], np.random.default_rng(seed))
-    model = replace(model, explanations=explanations)
-    return model, market, _notes(model, market, schemes)
+    signs, all_schemes = [model.signs(book, market, dates) for book in books], [*built_in(aspects), *schemes]
+    model = replace(
+        model, explanations=_rehearse(model, books, model.features(signs), market, dates, all_schemes, seed)
+    )
+    return Fitted(model, market, model.judge(signs).odds, _notes(model, market, schemes))
 
 
 def _rehearse(
     model: LineModel,
     books: Sequence[Book],
+    real: np.ndarray,
     market: Market,
     dates: Dates,
     schemes: Sequence[LineScheme],
-    rng: np.random.Generator,
+    seed: int,
 ) -> tuple[Explanation, ...]:
-    real, found = model.features([model.signs(book, market, dates) for book in books]), []
+    rng, found = np.random.default_rng(seed), []
     free, weights = np.array([name == SIZE for _, name in model.measures]), sum(scheme.weight for scheme in schemes)
     usable = np.flatnonzero([len(book.shifts) > 0 for book in books])
     for scheme in schemes if len(usable) > 1 else ():

@@ -7,6 +7,7 @@ import numpy as np
 from oddfleet.fleet.baseline.cohorts import Cohorts
 from oddfleet.fleet.baseline.filters import fast_part, local_mean, mean_of, noise_of, overlaps, take_cycle
 from oddfleet.fleet.baseline.timeline import Timeline
+from oddfleet.lines.market import Market
 from oddfleet.parallel import map_chunks, map_threads
 
 FEWEST_PEERS = 5
@@ -35,13 +36,15 @@ class Course:
     quick_patterns: np.ndarray
     """The patterns' quick movement, orthogonal. Degrees are learnt on it, so they cannot absorb a lasting change."""
     cohorts: Cohorts
+    market: Market | None = None
+    """What the fleet sold and did, where the readings were made of receipt lines. It has dates of its own."""
 
     def between(self, start: int, stop: int) -> "Course":
         def cut(array: np.ndarray) -> np.ndarray:
             return np.ascontiguousarray(array[..., start:stop])
 
-        arrays = {name: cut(array) for name, array in vars(self).items() if name != "cohorts"}
-        return Course(**arrays, cohorts=replace(self.cohorts, patterns=cut(self.cohorts.patterns)))
+        arrays = {name: cut(array) for name, array in vars(self).items() if isinstance(array, np.ndarray)}
+        return replace(self, **arrays, cohorts=replace(self.cohorts, patterns=cut(self.cohorts.patterns)))
 
 
 def course_of(scaled: np.ndarray, groups: np.ndarray, timeline: Timeline, named: int = 0) -> Course:

@@ -50,7 +50,7 @@ def describe(
     # Zeros to the end are a reading that stopped, not an entity that left. They are never "nothing unusual".
     zeros = tail & record.counted & (record.read > 0) & stopped[:, None]
     dead = ((zeros * lost).sum(axis=1) >= 3) & zeros[:, grounds.since :].any(axis=1) & (grounds.direction <= 0)
-    unusual = judged & (~grounds.ordinary | dead | np.isin(np.arange(len(panel)), list(grounds.clauses)))
+    unusual = judged & (~grounds.ordinary | dead | np.isin(np.arange(len(panel)), [*grounds.clauses, *grounds.lines]))
     inside &= judged[:, None]
 
     reasons, missed = _briefly(rough, inside, grounds, judged & ~unusual)
@@ -59,8 +59,11 @@ def describe(
     marks = np.where(dead[:, None], zeros | (inside & ~grounds.ordinary[:, None]), inside)[rows]
     marked = expectation_of(record.take(rows).apart_from(marks), marks)
     for at, row in enumerate(rows.tolist()):
-        reason, exact = tell(record.take(row), marked.take(at), marks[at], life[row], grounds, row)
-        reason = replace(reason, relearnt=relearn is not None)
+        if row in grounds.lines and grounds.ordinary[row] and not dead[row]:
+            reason, exact = Reason((), runs_of(marks[at])), marked.take(at)
+        else:
+            reason, exact = tell(record.take(row), marked.take(at), marks[at], life[row], grounds, row)
+        reason = replace(reason, clauses=[*grounds.lines.get(row, ()), *reason.clauses], relearnt=relearn is not None)
         for clause in grounds.clauses.get(row, ()):
             reason = reason.adding(clause)
         reasons[row], inside[row], founded[row] = reason, marks_of(reason.periods, record.steps), exact.founded

@@ -25,3 +25,5 @@ class Grounds:
     """-1 if only drops were asked about, 1 if only rises."""
     since: int = 0
     """The step that a period must reach, to be asked about."""
+    lines: Mapping[int, Sequence[Clause]] = field(default_factory=dict)
+    """By row: what its receipt lines show, where that goes first. Of an `ordinary` entity, it is what the marks are."""
