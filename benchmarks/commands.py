@@ -1,44 +1,18 @@
-"""Each command, from a CSV file to its output folder, beside the script that an analyst would write instead.
+"""Each command, from a CSV file to its output folder; and where a short script does the same job, that script.
 
-Both sides run in a new process, so imports count; kernels are already compiled. The peers draw no report.
+Both sides run in a new process, so imports count; kernels are already compiled. The peers give no reasons and draw no
+report. A command with no peer runs once.
 """
 
-from timing import THREADS, arguments, timed  # isort: skip
+from timing import THREADS, arguments, python, side_by_side, timed  # isort: skip
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from scan import python
-
+HERE = Path(__file__).resolve()
 DAYS = 200
-
-
-def fleet_features(path):
-    import pandas as pd
-    from tsfresh_peer import extract
-
-    return extract(pd.read_csv(path, parse_dates=["date"]), THREADS, "till", "date").fillna(0)
-
-
-def peer_features(path, out):
-    fleet_features(path).to_csv(out)
-
-
-def peer_scan(path, out):
-    from sklearn.ensemble import IsolationForest
-
-    features = fleet_features(path)
-    features.assign(score=IsolationForest(n_jobs=THREADS).fit(features).score_samples(features))["score"].to_csv(out)
-
-
-def peer_evaluate(path, labels):
-    import pandas as pd
-    from sklearn.ensemble import RandomForestClassifier
-    from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
-
-    known, folds = pd.read_csv(labels, index_col="entity")["label"], RepeatedStratifiedKFold(n_repeats=3)
-    cross_val_score(RandomForestClassifier(), fleet_features(path).loc[known.index], known, cv=folds, n_jobs=THREADS)
 
 
 def peer_table(path, out):
@@ -47,13 +21,6 @@ def peer_table(path, out):
 
     rows = pd.get_dummies(pd.read_csv(path)).astype(float)
     pd.Series(IForest(n_jobs=THREADS).fit(rows.fillna(rows.median()).to_numpy()).decision_scores_).to_csv(out)
-
-
-def peer_series(path, out):
-    import pandas as pd
-    import stumpy
-
-    pd.Series(stumpy.stump(pd.read_csv(path)["load"], 96)[:, 0]).to_csv(out)
 
 
 def write_inputs(tills, rows, points):
@@ -76,29 +43,32 @@ def write_inputs(tills, rows, points):
 
 
 COMMANDS = {
-    "scan fleet.csv --out scanned": "scan fleet.csv out.csv",
-    "score scanned fleet.csv": "scan fleet.csv out.csv",
+    "scan fleet.csv --out scanned": (HERE.with_name("scan.py"), "peer", "fleet.csv", "out.csv"),
+    "score scanned fleet.csv": None,
     "update scanned first.csv": None,
-    "update scanned second.csv": "scan fleet.csv out.csv",
+    "update scanned second.csv": None,
     "review scanned --visits 20": None,
-    "features fleet.csv": "features fleet.csv out.csv",
-    "evaluate fleet.csv --labels labels.csv": "evaluate fleet.csv labels.csv",
+    "features fleet.csv": None,
+    "evaluate fleet.csv --labels labels.csv": None,
     "evaluate fleet.csv": None,
-    "table table.csv": "table table.csv out.csv",
-    "series series.csv": "series series.csv out.csv",
+    "table table.csv": (HERE, "peer", "table.csv", "out.csv"),
+    "series series.csv": None,
 }
 
 
 def measure(sizes, chosen, with_peers=True):
     """A cell of seconds, and one of the speed-up, for each command."""
-    cells, peers = {}, {}
+    cells = {}
     with tempfile.TemporaryDirectory() as folder:
-        python(__file__, "inputs", *sizes, cwd=folder)
+        run = partial(python, cwd=folder)
+        run(HERE, "inputs", *sizes)
         for command in chosen:
-            ours = timed(lambda: python("-m", "oddfleet", *command.split(), cwd=folder))[0]  # noqa: B023
-            if (peer := with_peers and COMMANDS[command]) and peer not in peers:
-                peers[peer] = timed(lambda: python(Path(__file__).resolve(), *peer.split(), cwd=folder))[0]  # noqa: B023
-            cells[command] = f"{ours:.1f} s | {f'{peers[peer] / ours:.1f}x' if peer else ''}"
+            oddfleet = partial(run, "-m", "oddfleet", *command.split())
+            if with_peers and COMMANDS[command]:
+                (ours, _), (theirs, _) = side_by_side(oddfleet, partial(run, *COMMANDS[command]))
+                cells[command] = f"{ours:.1f} s | {theirs / ours:.1f}x"
+            else:
+                cells[command] = f"{timed(oddfleet)[0]:.1f} s | "
     return cells
 
 
@@ -117,7 +87,7 @@ def main():
 if __name__ == "__main__":
     if sys.argv[1:2] == ["inputs"]:
         write_inputs(*map(int, sys.argv[2:]))
-    elif len(sys.argv) == 4 and sys.argv[2].endswith(".csv"):
-        globals()[f"peer_{sys.argv[1]}"](*sys.argv[2:])
+    elif sys.argv[1:2] == ["peer"]:
+        peer_table(*sys.argv[2:])
     else:
         main()

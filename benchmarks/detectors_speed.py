@@ -1,9 +1,8 @@
 """The isolation forest and the neighbour detectors beside their peers: fit and score, with equal results."""
 
-from timing import THREADS, arguments, compare, timed
+from timing import THREADS, arguments, compare, side_by_side
 
 # isort: split
-import isotree
 import numpy as np
 from coniferest.isoforest import IsolationForest as Coniferest
 from sklearn import ensemble, neighbors
@@ -21,6 +20,8 @@ def with_odd_rows(count, width):
 
 
 def forests(count):
+    import isotree
+
     rows, is_odd = with_odd_rows(count, 20)
     plain = {"ndim": 1, "sample_size": 256, "ntrees": 100, "missing_action": "fail", "nthreads": THREADS}
     peers = {
@@ -29,10 +30,9 @@ def forests(count):
         "scikit-learn": lambda: -ensemble.IsolationForest(n_jobs=THREADS, random_state=0).fit(rows).score_samples(rows),
     }
     IsolationForest().fit(rows[:1000])
-    ours, scores = timed(lambda: IsolationForest().fit(rows).training_scores_, 3)
+    (ours, scores), *others = side_by_side(lambda: IsolationForest().fit(rows).training_scores_, *peers.values())
     auc = roc_auc_score(is_odd, scores)
-    for name, peer in peers.items():
-        theirs, scores = timed(peer, 2 if name == "coniferest" else 1)
+    for name, (theirs, scores) in zip(peers, others, strict=True):
         their_auc = roc_auc_score(is_odd, scores)
         assert auc > their_auc - 0.03, (auc, their_auc)
         compare(f"Forest, {count:,} x 20 (AUC {auc:.3f} and {their_auc:.3f})", ours, name, theirs)
@@ -47,8 +47,9 @@ def neighbour_detectors(count):
         ("kNN", NeighbourDistance, lambda: search.fit(rows).kneighbors()[0][:, -1]),
         ("LOF", LocalOutlierFactor, lambda: -factor.fit(rows).negative_outlier_factor_),
     ):
-        ours, scores = timed(lambda kind=kind: kind(NEIGHBOURS, scale=False).fit(rows).training_scores_, 2)
-        theirs, their_scores = timed(peer, 2)
+        (ours, scores), (theirs, their_scores) = side_by_side(
+            lambda kind=kind: kind(NEIGHBOURS, scale=False).fit(rows).training_scores_, peer
+        )
         np.testing.assert_allclose(scores, their_scores, rtol=1e-8)
         compare(f"Exact {task}, {count:,} x 30", ours, "scikit-learn", theirs)
 

@@ -4,7 +4,9 @@ oddfleet computes its whole catalogue; each peer only the features that it share
 layout, already in memory and in time order.
 """
 
-from timing import THREADS, arguments, compare, timed  # isort: skip
+from timing import THREADS, arguments, compare, side_by_side  # isort: skip
+
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -90,16 +92,16 @@ def main():
     frame = tsfresh_peer.long_frame(series)
     task = f"{len(CATALOGUE)} features of {len(series):,} x {STEPS}"
     hypothesis_features(series[:10])
-    ours, features = timed(lambda: hypothesis_features(series), 5)
+    oddfleet = partial(hypothesis_features, series)
 
     # tsfresh forks, so it goes before polars starts its threads.
     tsfresh_peer.extract(frame[: 2 * STEPS], 1)
-    seconds, table = timed(lambda: tsfresh_peer.extract(frame, THREADS))
-    compare(task, ours, f"tsfresh ({check(features, tsfresh_peer.by_our_names(table, STEPS))})", seconds)
+    (ours, features), (theirs, table) = side_by_side(oddfleet, partial(tsfresh_peer.extract, frame, THREADS))
+    compare(task, ours, f"tsfresh ({check(features, tsfresh_peer.by_our_names(table, STEPS))})", theirs)
 
     frame = pl.from_pandas(frame).set_sorted("entity")
-    seconds, table = timed(lambda: polars_features(frame), 3)
-    compare(task, ours, f"polars ({check(features, table)})", seconds)
+    (ours, features), (theirs, table) = side_by_side(oddfleet, partial(polars_features, frame))
+    compare(task, ours, f"polars ({check(features, table)})", theirs)
 
 
 if __name__ == "__main__":

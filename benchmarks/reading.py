@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from timing import arguments, compare, timed  # isort: skip
+from timing import arguments, compare, side_by_side  # isort: skip
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,6 @@ from oddfleet.data.files.table import read_table
 from oddfleet.data.readings import read_panel
 
 DAYS = 365
-PEER_SHARE = 10
 
 
 def fleet(entities):
@@ -32,13 +31,9 @@ def fleet(entities):
 
 def text_file(path, entities):
     fleet(entities).write_csv(path)
-    theirs, bare = timed(lambda: pl.read_csv(path), 3)
-    ours, table = timed(lambda: read_table(path), 3)
+    (ours, table), (theirs, bare) = side_by_side(lambda: read_table(path), lambda: pl.read_csv(path))
     assert table.frame.equals(bare.with_columns(pl.col("date").str.to_date()))
-    print(
-        f"CSV of {len(bare):,} rows to a typed table: oddfleet {ours:.3f} s, polars.read_csv {theirs:.3f} s, ", end=""
-    )
-    print(f"{ours / theirs:.2f}x its time (the target is at most 1.5x)")
+    compare(f"CSV of {len(bare):,} rows to a typed table", ours, "polars.read_csv", theirs)
 
 
 def pivoted(path):
@@ -46,20 +41,15 @@ def pivoted(path):
     return wide.to_numpy(float).reshape(len(wide), -1, DAYS)
 
 
-def panel(folder, entities):
-    rows = fleet(entities)
-    rows.write_parquet(folder / "all.parquet")
-    rows[: entities // PEER_SHARE * DAYS].write_parquet(folder / "slice.parquet")
-    del rows
-    ours, result = timed(lambda: read_panel(folder / "all.parquet"))
-    theirs, expected = timed(lambda: pivoted(folder / "slice.parquet"))
-    assert np.array_equal(result.values[np.argsort(result.entities.astype(int))[: len(expected)]], expected)
-    task = f"Parquet of {entities:,} x {DAYS} x 4 to a panel"
-    compare(task, ours, f"pandas pivot (timed on 1/{PEER_SHARE} and scaled)", theirs * PEER_SHARE)
+def panel(path, entities):
+    fleet(entities).write_parquet(path)
+    (ours, result), (theirs, expected) = side_by_side(lambda: read_panel(path), lambda: pivoted(path))
+    assert np.array_equal(result.values[np.argsort(result.entities.astype(int))], expected)
+    compare(f"Parquet of {entities:,} x {DAYS} x 4 to a panel", ours, "pandas pivot", theirs)
 
 
 if __name__ == "__main__":
     quick = arguments(__doc__).parse_args().quick
     with tempfile.TemporaryDirectory() as scratch:
         text_file(Path(scratch) / "clean.csv", 1_000 if quick else 27_400)
-        panel(Path(scratch), 1_000 if quick else 100_000)
+        panel(Path(scratch) / "all.parquet", 1_000 if quick else 27_400)

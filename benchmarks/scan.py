@@ -1,68 +1,49 @@
-"""File to ranking, against pandas + tsfresh + IsolationForest; and the very first demo, against stumpy's first call.
+"""File to ranking, against pandas + tsfresh + IsolationForest; and the very first demo, which compiles the kernels.
 
-Each side runs in a new process, so imports count. At 100,000 tills the peer's features are timed on a slice.
+Each side runs in a new process, so imports count. The peer gives no reasons, periods or flags.
 """
 
-from timing import THREADS, arguments, compare, timed  # isort: skip
+from timing import THREADS, arguments, compare, python, side_by_side, timed  # isort: skip
 
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-SLICE = 4000
 OURS = "import oddfleet, sys; oddfleet.scan(sys.argv[1]).ranking.write_csv(sys.argv[2])"
-STUMPY = "import numpy, stumpy; stumpy.stump(numpy.random.default_rng(0).normal(size=1000), 50)"
 
 
 def peer(path, out):
-    """Print how many more seconds the features of the tills beyond the slice would take."""
     import pandas as pd
     from sklearn.ensemble import IsolationForest
     from tsfresh_peer import extract
 
-    frame = pd.read_csv(path, parse_dates=["date"])
-    tills = frame["till"].unique()
-    part = frame[frame["till"].isin(tills[:SLICE])]
-    extract(part[part["till"] == tills[0]], 1, "till", "date")
-    started = time.perf_counter()
-    features = extract(part, THREADS, "till", "date").fillna(0)
-    seconds = time.perf_counter() - started
+    features = extract(pd.read_csv(path, parse_dates=["date"]), THREADS, "till", "date").fillna(0)
     scores = IsolationForest(n_jobs=THREADS, random_state=0).fit(features).score_samples(features)
     pd.Series(-scores, features.index).sort_values(ascending=False).to_csv(out)
-    print(seconds * max(0, len(tills) / SLICE - 1))
-
-
-def python(*words, **options):
-    return subprocess.run([sys.executable, *map(str, words)], check=True, capture_output=True, **options).stdout
-
-
-def write_fleet(path, tills):
-    import polars as pl
-
-    from oddfleet.fleet.simulation import simulate_tills
-
-    with open(path, "w") as file:
-        for part, start in enumerate(range(0, tills, 20_000)):
-            readings = simulate_tills(min(20_000, tills - start), seed=0).readings
-            readings.with_columns(pl.col("till") + f"-{part}").write_csv(file, include_header=not part)
 
 
 def main():
-    options = arguments(__doc__).parse_args()
+    from oddfleet.fleet.simulation import simulate_tills
+
+    parser = arguments(__doc__)
+    parser.add_argument("--tills", type=int, nargs="+", default=[2200, 20_000])
+    parser.add_argument("--first-demo", action="store_true", help="also time a demo with no compiled kernels")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        cold = {**os.environ, "NUMBA_CACHE_DIR": str(folder / "cache")}
-        first, _ = timed(lambda: python("-m", "oddfleet", "demo", "--out", folder / "demo", env=cold))
-        compare("First demo, compiling included", first, "stumpy", timed(lambda: python("-c", STUMPY, env=cold))[0])
+        if options.first_demo:
+            cold = {**os.environ, "NUMBA_CACHE_DIR": str(folder / "cache")}
+            seconds, _ = timed(lambda: python("-m", "oddfleet", "demo", "--out", folder / "demo", env=cold))
+            print(f"First demo, compiling included: {seconds:.1f} s", flush=True)
         path, out = folder / "tills.csv", folder / "ranking.csv"
-        for tills, repeats in [(200, 2)] if options.quick else [(2200, 2), (100_000, 1)]:
-            write_fleet(path, tills)
-            ours, _ = timed(lambda: python("-c", OURS, path, out), repeats)
-            theirs, rest = timed(lambda: python(__file__, "peer", path, out))
-            compare(f"File to ranking, {tills:,} x 365 x 4", ours, "tsfresh pipeline", theirs + float(rest))
+        sides = lambda: python("-c", OURS, path, out), lambda: python(__file__, "peer", path, out)
+        simulate_tills(200, seed=0).readings.write_csv(path)
+        side_by_side(*sides, runs=1)
+        for tills in [200] if options.quick else options.tills:
+            simulate_tills(tills, seed=0).readings.write_csv(path)
+            (ours, _), (theirs, _) = side_by_side(*sides)
+            compare(f"File to ranking, {tills:,} x 365 x 4", ours, "tsfresh pipeline", theirs)
 
 
 if __name__ == "__main__":

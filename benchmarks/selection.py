@@ -1,6 +1,6 @@
 """Combined selection against a loop of scipy.stats calls, and label spreading against scikit-learn's."""
 
-from timing import THREADS, arguments, compare, timed  # isort: skip
+from timing import THREADS, arguments, compare, side_by_side  # isort: skip
 
 import sys
 from pathlib import Path
@@ -20,8 +20,9 @@ def selection(count, cases):
     """The loop tests only the features that passed the stage before, as the selector does."""
     features, labels = labelled_features(count, 200, cases)
     CombinedSelector().fit(features, labels)
-    ours, selector = timed(lambda: CombinedSelector().fit(features, labels), 10)
-    theirs, chosen = timed(lambda: slow_selection(features, labels), 3)
+    (ours, selector), (theirs, chosen) = side_by_side(
+        lambda: CombinedSelector().fit(features, labels), lambda: slow_selection(features, labels)
+    )
     assert selector.get_support(indices=True).tolist() == chosen
     compare(f"Selection of {len(chosen)} from {count:,} x 200, {cases} cases", ours, "scipy.stats", theirs)
 
@@ -46,8 +47,10 @@ def spreading(count, width):
     assert near.mean() > 0.95
     np.testing.assert_allclose(spread.scores[near], expected[near], atol=1e-5)
 
-    ours, _ = timed(lambda: spread_labels(neighbour_graph(features), labels), 2)
-    theirs, _ = timed(lambda: LabelSpreading("knn", n_jobs=THREADS).fit(features, coded))
+    (ours, _), (theirs, _) = side_by_side(
+        lambda: spread_labels(neighbour_graph(features), labels),
+        lambda: LabelSpreading("knn", n_jobs=THREADS).fit(features, coded),
+    )
     compare(f"Spreading on {count:,} x {width}", ours, "scikit-learn", theirs)
 
 

@@ -1,9 +1,10 @@
 """The matrix profile, all-pairs DTW and Baum-Welch, beside stumpy, dtaidistance, hmmlearn and any pyscamp."""
 
 from copy import deepcopy
+from functools import partial
 from importlib.util import find_spec
 
-from timing import THREADS, arguments, compare, timed  # isort: split
+from timing import THREADS, arguments, compare, side_by_side  # isort: split
 
 import numpy as np
 
@@ -21,14 +22,16 @@ def profile(random, quick):
     task = f"matrix profile of {len(series):,} points"
     matrix_profile(series[:500], WINDOW)
     stumpy.stump(series[:500], WINDOW)
-    ours, found = timed(lambda: matrix_profile(series, WINDOW), 3)
-    theirs, expected = timed(lambda: stumpy.stump(series, WINDOW), 2)
+    oddfleet = partial(matrix_profile, series, WINDOW)
+    (ours, found), (theirs, expected) = side_by_side(oddfleet, lambda: stumpy.stump(series, WINDOW))
     np.testing.assert_allclose(found.distance, expected[:, 0].astype(float), atol=1e-7)
     compare(task, ours, "stumpy", theirs)
     if find_spec("pyscamp"):
         import pyscamp
 
-        theirs, expected = timed(lambda: pyscamp.selfjoin(series, WINDOW, threads=THREADS), 3)
+        (ours, _), (theirs, expected) = side_by_side(
+            oddfleet, partial(pyscamp.selfjoin, series, WINDOW, threads=THREADS)
+        )
         # pyscamp returns single precision, and also compares windows exactly a quarter of their length apart.
         alike = matrix_profile(series, WINDOW, exclusion=WINDOW // 4 - 1)
         np.testing.assert_allclose(alike.distance, expected[0], atol=1e-3)
@@ -40,9 +43,11 @@ def warping(random, quick):
 
     series = random.normal(size=(40 if quick else 400, DAYS)).cumsum(axis=1)
     dtw_matrix(series[:2], band=BAND)
-    ours, found = timed(lambda: dtw_matrix(series, band=BAND), 3)
-    # Its window counts the diagonal too.
-    theirs, expected = timed(lambda: dtw.distance_matrix_fast(series, window=BAND + 1, parallel=THREADS > 1))
+    (ours, found), (theirs, expected) = side_by_side(
+        lambda: dtw_matrix(series, band=BAND),
+        # Its window counts the diagonal too.
+        lambda: dtw.distance_matrix_fast(series, window=BAND + 1, parallel=THREADS > 1),
+    )
     np.testing.assert_allclose(found, expected, atol=1e-9)
     compare(f"all-pairs DTW of {len(series)} x {DAYS}, band {BAND}", ours, "dtaidistance", theirs)
 
@@ -66,8 +71,10 @@ def baum_welch(random, quick, kind):
     peer.startprob_, peer.transmat_ = start, transitions
     initial, stacked = HiddenMarkovModel(start, transitions, emissions), (readings.reshape(-1, 1), [DAYS] * len(hidden))
     train_hmm(readings[:2], initial=initial, iterations=1)
-    ours, model = timed(lambda: train_hmm(readings, initial=initial, iterations=ITERATIONS, tolerance=-np.inf), 3)
-    theirs, fitted = timed(lambda: deepcopy(peer).fit(*stacked), 3)
+    (ours, model), (theirs, fitted) = side_by_side(
+        lambda: train_hmm(readings, initial=initial, iterations=ITERATIONS, tolerance=-np.inf),
+        lambda: deepcopy(peer).fit(*stacked),
+    )
     np.testing.assert_allclose(model.transitions, fitted.transmat_, atol=1e-7)
     np.testing.assert_allclose(model.log_likelihood(readings), fitted.score(*stacked), rtol=1e-8)
     compare(f"{kind} Baum-Welch on {len(hidden)} x {DAYS}, {ITERATIONS} rounds", ours, "hmmlearn", theirs)

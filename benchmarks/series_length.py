@@ -1,6 +1,6 @@
 """The default's time on a series ten times as long, and the stream's time per reading."""
 
-from timing import arguments, timed  # isort: split
+from timing import arguments, side_by_side, timed  # isort: split
 
 import numpy as np
 
@@ -18,8 +18,7 @@ if __name__ == "__main__":
     length = 2_000 if arguments(__doc__).parse_args().quick else 100_000
     short, long = readings(length), readings(10 * length)
     scan_series(short[:2_000])
-    first, _ = timed(lambda: scan_series(short), 2)
-    second, result = timed(lambda: scan_series(long))
+    (first, _), (second, result) = side_by_side(lambda: scan_series(short), lambda: scan_series(long))
     print(f"{len(short):,} points {first:.2f} s, {len(long):,} points {second:.2f} s: {second / first:.1f}x the time")
     print(f"{len(result.events)} events for {np.count_nonzero(np.arange(len(long)) % 20_011 == 1_000)} spikes")
     stream = SeriesStream()

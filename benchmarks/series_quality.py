@@ -8,6 +8,7 @@ from timing import arguments  # isort: split
 
 import numpy as np
 import polars as pl
+from series_peers import PEERS
 from sklearn.metrics import average_precision_score
 
 from oddfleet import scan_series
@@ -35,23 +36,35 @@ def measure(frame, train, detector):
     }
 
 
+def print_peer(name, labelled):
+    precisions = {}
+    for case, frame, train in labelled:
+        scores = PEERS[name](frame.drop("time", "label").to_numpy().astype(float), train)
+        precisions.setdefault(case, []).append(average_precision_score(frame["label"][train:] > 0, scores[train:]))
+    print(
+        f"{name}: AP", ", ".join(f"{case} {np.mean(precisions[case]):.3f}" for case in sorted(precisions)), flush=True
+    )
+
+
 if __name__ == "__main__":
     parser = arguments(__doc__)
-    parser.add_argument("--detector", nargs="+", default=["default"])
+    parser.add_argument("--detector", nargs="+", default=["default"], help=f"ours, or {', '.join(PEERS)}")
+    parser.add_argument("--only", nargs="+", help="these collections")
     parser.add_argument("--half", type=int, choices=(1, 2), help="every other series of each collection")
     options = parser.parse_args()
     index = pl.read_csv(options.data / "series" / "index.csv")
     if options.half:
         index = index.filter(pl.int_range(pl.len()).over("collection") % 2 == options.half - 1)
-    index = index.gather_every(30 if options.quick else 1)
+    labelled = [
+        (case, pl.read_parquet(options.data / "series" / case / f"{name}.parquet"), train)
+        for case, name, train in index.gather_every(30 if options.quick else 1).rows()
+        if not options.only or case in options.only
+    ]
     for detector in options.detector:
-        figures = pl.DataFrame(
-            {
-                "case": case,
-                **measure(pl.read_parquet(options.data / "series" / case / f"{name}.parquet"), train, detector),
-            }
-            for case, name, train in index.rows()
-        )
+        if detector in PEERS:
+            print_peer(detector, labelled)
+            continue
+        figures = pl.DataFrame({"case": case, **measure(frame, train, detector)} for case, frame, train in labelled)
         by_case = figures.group_by("case").agg(pl.mean("ap"), pl.exclude("ap").sum()).sort("case")
         means = by_case.select("ap", pl.col("right") / pl.col("events"), pl.col("found") / pl.col("stretches")).mean()
         print("{}: mean AP {:.3f}; of events, precision {:.3f} and recall {:.3f}".format(detector, *means.row(0)))

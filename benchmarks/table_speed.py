@@ -1,11 +1,10 @@
-"""The whole of `scan_table`, reasons included, beside PyOD's forest alone; and its growth with rows and columns."""
+"""The whole of `scan_table`, reasons included: its growth with rows and columns."""
 
-from timing import THREADS, arguments, compare, timed
+from timing import arguments, timed
 
 # isort: split
 import numpy as np
 import polars as pl
-from pyod.models.iforest import IForest
 
 from oddfleet import scan_table
 
@@ -20,7 +19,6 @@ def growth(count, width):
     print(
         f"scan_table, {count:,} x {width:,}: {seconds:.2f} s, {seconds / count / width * 1e9:.0f} ns a cell", flush=True
     )
-    return seconds
 
 
 if __name__ == "__main__":
@@ -28,8 +26,6 @@ if __name__ == "__main__":
     scan_table(table(1000, 20))
     count = 1_000_000 // share
     growth(count // 4, 20)
-    ours, rows = growth(count, 20), table(count, 20).to_numpy(order="c")
-    theirs = timed(lambda: IForest(n_jobs=THREADS, random_state=0).fit(rows).decision_scores_)[0]
-    compare(f"The default, {count:,} x 20", ours, "PyOD IForest", theirs)
+    growth(count, 20)
     for width in (2500, 10_000):
         growth(2000, width // share)

@@ -1,14 +1,17 @@
 """`scan_table` beside untuned peers on labelled tables: mean ROC-AUC and average precision.
 
 `--data` holds folders of Parquet files whose column `label` is 1 for an odd row, 0 for an ordinary one, or empty.
-The defaults were chosen on the first, third, ... file of each folder, so the others are reported apart.
+The second, fourth, ... file of each folder are also reported apart: no default was chosen on those of `wild`.
 """
 
-from timing import arguments
+from timing import THREADS, arguments
 
 # isort: split
 import numpy as np
 import polars as pl
+from pyod.models.ecod import ECOD
+from pyod.models.iforest import IForest
+from pyod.models.knn import KNN
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from oddfleet import scan_table
@@ -21,7 +24,7 @@ def oddfleet(frame):
     return scan_table(frame).ranking.sort("row")["score"].to_numpy()
 
 
-def peer(make):
+def peer(score_rows):
     """On standardised numbers with the median in gaps, and a 0 or 1 for each of the commonest categories."""
 
     def score(frame):
@@ -34,16 +37,24 @@ def peer(make):
             else:
                 commonest = column.drop_nulls().value_counts().sort("count", column.name, descending=True)[column.name]
                 parts += [column.eq_missing(value).to_numpy() for value in commonest[:MOST_INDICATORS]]
-        return make().fit(np.column_stack(parts).astype(float)).decision_scores_
+        return score_rows(np.column_stack(parts).astype(float))
 
     return score
 
 
-def peers():
-    from pyod.models.ecod import ECOD
-    from pyod.models.iforest import IForest
+def isotree(rows):
+    from isotree import IsolationForest
 
-    return {"PyOD ECOD": peer(ECOD), "PyOD IForest": peer(lambda: IForest(random_state=0))}
+    return IsolationForest(nthreads=THREADS).fit(rows).predict(rows)
+
+
+METHODS = {
+    "oddfleet": oddfleet,
+    "ecod": peer(lambda rows: ECOD().fit(rows).decision_scores_),
+    "forest": peer(lambda rows: IForest(random_state=0).fit(rows).decision_scores_),
+    "knn": peer(lambda rows: KNN(n_neighbors=10, n_jobs=THREADS).fit(rows).decision_scores_),
+    "isotree": peer(isotree),
+}
 
 
 def quality(score, path):
@@ -57,12 +68,12 @@ def quality(score, path):
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--folders", nargs="*", default=["audits", "wild", "tables", "mixed"])
-    parser.add_argument("--alone", action="store_true", help="without the peers")
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     given = parser.parse_args()
-    print("| Folder | Method | AUC, all | AP, all | AUC, not chosen on | AP, not chosen on |")
+    print("| Folder | Method | AUC, all | AP, all | AUC, every second | AP, every second |")
     for folder in given.folders:
         paths = sorted((given.data / folder).glob("*.parquet"))[: 2 if given.quick else None]
-        for name, score in {"oddfleet": oddfleet, **({} if given.alone else peers())}.items():
-            found = np.array([quality(score, path) for path in paths])
+        for name in given.methods:
+            found = np.array([quality(METHODS[name], path) for path in paths])
             figures = (*found.mean(axis=0), *found[1::2].mean(axis=0))
             print(f"| {folder} | {name} | {' | '.join(f'{figure:.4f}' for figure in figures)} |", flush=True)
