@@ -17,8 +17,11 @@ from oddfleet.lines.model import LineModel, Signs
 from oddfleet.lines.rates import HABITS, PRICES
 
 BLOCK = "lines"
-EITHER = float(np.log(0.5))
-"""The totals and the lines are each given half the chance of showing a case."""
+IN_LINES = 0.75
+"""The share of cases that are taken to show best in their lines, where there are goods to look at; else half."""
+ORDINARY_MEAN = -1.0
+"""Likelihood ratios average 1 over an ordinary fleet, mostly through its top tenth. With that tenth cut down to the
+rest, the log of their mean is about this. Where sales are few and erratic, the totals' come out well above it."""
 NOTABLE, LIKELIER = 1.0, 0.0
 """The log likelihood ratios from which a sign is told, and from which it may name the date or the operator of one."""
 
@@ -35,6 +38,13 @@ class Lined:
     def take(self, rows: slice) -> "Lined":
         clauses = {row - rows.start: self.clauses[row] for row in range(rows.start, rows.stop) if row in self.clauses}
         return Lined(self.odds[rows], self.features[rows], self.parts[rows], self.marks[rows], clauses)
+
+
+def weights_of(model: LineModel, totals: np.ndarray) -> tuple[float, float]:
+    """What to add to the totals' log-odds and to the lines', to mix them. `totals` are those of a sample."""
+    share, top = IN_LINES if model.levels else 0.5, np.quantile(totals, 0.9)
+    excess = top + np.log(np.exp(np.minimum(totals - top, 0)).mean()) - ORDINARY_MEAN
+    return float(np.log1p(-share) - max(excess, 0)), float(np.log(share))
 
 
 def columns_of(model: LineModel) -> list[Column]:

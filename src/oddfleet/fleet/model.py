@@ -15,7 +15,7 @@ from oddfleet.fleet.evidence.flagging import OddsTail
 from oddfleet.fleet.evidence.fusion import Evidence
 from oddfleet.fleet.evidence.rehearsed import FOLDS
 from oddfleet.fleet.evidence.sources import Rehearsed, Sources
-from oddfleet.fleet.lined import EITHER, columns_of
+from oddfleet.fleet.lined import columns_of, weights_of
 from oddfleet.fleet.measures.observer import Observer
 from oddfleet.fleet.ordinary import Ordinary, Peers, judgeable
 from oddfleet.fleet.rehearsal.library import SCHEMES
@@ -49,6 +49,8 @@ class FleetModel:
     seed: int
     notes: tuple[str, ...]
     lines: LineModel | None = None
+    weights: tuple[float, float] = (0.0, 0.0)
+    """Added to the log-odds of the totals and of the lines, before they are mixed."""
     recipe: int = RECIPE
 
 
@@ -99,13 +101,15 @@ def _with_lines(model: FleetModel, sample: Panel, scores: np.ndarray, schemes: S
     model = replace(model, notes=(*model.notes, *fitted.notes))
     if not fitted.model.explanations:
         return model
+    weights = weights_of(fitted.model, scores)
     return replace(
         model,
         lines=fitted.model,
+        weights=weights,
         course=replace(model.course, market=fitted.market),
         observer=replace(model.observer, columns=(*model.observer.columns, *columns_of(fitted.model))),
         # The market may be a part of the sample. Only the two spreads matter here, not whose odds are whose.
-        tail=OddsTail.of_log_odds(np.logaddexp(scores, np.resize(fitted.odds, len(scores))) + EITHER),
+        tail=OddsTail.of_log_odds(np.logaddexp(scores + weights[0], np.resize(fitted.odds, len(scores)) + weights[1])),
     )
 
 

@@ -13,7 +13,7 @@ from oddfleet.fleet.attribution import grounds_of, sum_by
 from oddfleet.fleet.baseline.departures import baseline_of
 from oddfleet.fleet.baseline.peers import Course
 from oddfleet.fleet.judging import Judged, judge
-from oddfleet.fleet.lined import EITHER, Lined, judge_lines
+from oddfleet.fleet.lined import Lined, judge_lines
 from oddfleet.fleet.measures.observer import chunk_size
 from oddfleet.fleet.model import FleetModel
 from oddfleet.fleet.periods import Periods, extent
@@ -70,10 +70,10 @@ def _score(
     model: FleetModel, course: Course, panel: Panel, since: int, phrases: Phrases, lined: Lined | None
 ) -> Scored:
     observer, judged = model.observer, judge(model, course, panel, since)
-    judged = replace(judged, scores=judged.scores + EITHER) if lined else judged
+    judged = replace(judged, scores=judged.scores + model.weights[0])
     grounds = grounds_of(judged, model, course, since)
     if lined:
-        judged, grounds = _with_lines(judged, grounds, lined)
+        judged, grounds = _with_lines(judged, grounds, lined, model.weights[1])
     seen, wanted = judged.observation.seen, judged.wanted
     periods = Periods(judged.marks & wanted[:, None], *extent(seen.alive))
     relearn = partial(baseline_of, course=course, floor=observer.floor, timeline=observer.plan.timeline)
@@ -90,9 +90,9 @@ def _score(
     return Scored(frame, judged.observation.features, drivers.astype(np.float32))
 
 
-def _with_lines(judged: Judged, grounds: Grounds, lined: Lined) -> tuple[Judged, Grounds]:
+def _with_lines(judged: Judged, grounds: Grounds, lined: Lined, weight: float) -> tuple[Judged, Grounds]:
     """The mixture of both explanations. Where only the lines have something to tell, their period is the entity's."""
-    totals, lines = np.where(judged.wanted, judged.scores, -np.inf), lined.odds + EITHER
+    totals, lines = np.where(judged.wanted, judged.scores, -np.inf), lined.odds + weight
     scores = np.maximum(np.logaddexp(totals, lines), NO_EVIDENCE)
     told = np.isin(np.arange(len(scores)), list(lined.clauses))
     alone = told & (grounds.ordinary | (totals < np.minimum(lines, OWN_STORY)))

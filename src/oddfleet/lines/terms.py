@@ -18,7 +18,7 @@ _BASIS, _PRIME, _MASK = 2166136261, 16777619, 0xFFFFFFFF
 def plain_names(names: pl.Series) -> pl.Series:
     """Without case, accents or punctuation."""
     text = names.fill_null("").str.normalize("NFKD").str.to_lowercase().str.replace_all(r"\p{Mn}+", "")
-    return text.str.replace_all(r"[^\p{L}\p{N}\p{M}]+", " ").str.strip_chars()
+    return text.str.replace_all(r"[^\p{L}\p{N}\p{M} ]+", " ")
 
 
 def terms_of(names: pl.Series) -> np.ndarray:

@@ -50,14 +50,25 @@ def _in_later_files(frame: pl.DataFrame, layout: Layout) -> np.ndarray:
     return lines.filter("copy", mostly, telling)[_ROW].to_numpy()
 
 
+def _may_overlap(frame: pl.DataFrame, twice: np.ndarray) -> bool:
+    """Whether enough rows that come `twice` follow each other in time, in the fleet or in an entity."""
+    rows = frame.select(ENTITY, TIME).with_columns(twice=twice)
+    for order in ([TIME], [ENTITY, TIME]):
+        once = np.flatnonzero(~rows.sort(order)["twice"].to_numpy())
+        if np.diff(once, prepend=-1, append=len(rows)).max() > 2 * _LEAST_RUN:
+            return True
+    return False
+
+
 def _pasted_twice(frame: pl.DataFrame, layout: Layout) -> np.ndarray:
     """In one file, an overlap is a long stretch of time in which every row comes twice, of several entities or days."""
     content = [name for name in frame.columns if name not in (_ROW, _DAY)]
-    if not frame.select(content).is_duplicated().any():
+    twice = frame.select(content).hash_rows().is_duplicated().to_numpy()
+    numbered = [name for name in own_columns(frame) if words.is_receipt_number(name) and not layout.lines]
+    if not twice.any() or not (numbered or _may_overlap(frame, twice)):
         return np.empty(0, int)
     rows = frame.group_by(*content, _DAY).agg(_ROW, pl.len().cast(pl.Int64).alias(_COPIES))
     copies = pl.col(_COPIES)
-    numbered = [name for name in own_columns(rows) if words.is_receipt_number(name) and not layout.lines]
     if rows.height >= 50 and any(rows[name].is_unique().all() for name in numbered):
         return rows.select(pl.col(_ROW).list.slice(1).explode().drop_nulls()).to_series().to_numpy()
     times = pl.repeat(1, rows.height, dtype=pl.Int64, eager=True)
