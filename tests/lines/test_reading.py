@@ -87,8 +87,8 @@ def test_what_is_unclear_is_refused(frame, options, message):
 
 def test_each_habit_is_counted():
     rows = [
-        (1, "tea", 20.0, 0, "sale"), (2, "tea", 49.0, 0, "sale"), (2, "jam", 0.5, 2, "sale"), (3, "jam", 7.0, 0, "void"),
-        (4, "jam", -7.0, 0, "sale"), (7, "tea", 33.0, 0, "sale"),
+        (1, "tea", 20.0, 0, "sale"), (2, "tea", 49.0, 0, "sale"), (2, "jam", 0.5, 2, "sale"),
+        (3, "jam", 7.0, 0, "void"), (4, "jam", -7.0, 0, "sale"), (7, "tea", 33.0, 0, "sale"),
     ]  # fmt: skip
     day = pl.DataFrame(rows, ["receipt", "product", "amount", "discount", "status"], orient="row")
     days = pl.DataFrame({"date": [datetime.date(2024, 1, at) for at in range(1, 6)]})
