@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from oddfleet import InputError
-from oddfleet.lines.embedding import embedder
+from oddfleet.lines.embedding import NAMED, embedder
 from oddfleet.lines.kinds import Kinds
 from oddfleet.lines.terms import presence, terms_of
 from oddfleet.lines.windows import sharpened
@@ -56,9 +56,10 @@ def test_a_model_that_is_not_there_is_refused(tmp_path):
 def real(model):
     pytest.importorskip("onnxruntime")
     try:
-        return embedder(model)
-    except InputError as error:
+        pytest.importorskip("huggingface_hub").hf_hub_download(NAMED.get(model, model), "tokenizer.json")
+    except OSError as error:
         pytest.skip(f"the model hub is out of reach: {error}")
+    return embedder(model)
 
 
 def test_the_forward_pass_equals_the_onnx_export_of_the_same_model():

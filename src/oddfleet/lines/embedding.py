@@ -18,8 +18,8 @@ Forward = Callable[[np.ndarray], np.ndarray]
 
 
 class Embedder:
-    def __init__(self, tokenizer: Any, forward: Forward) -> None:
-        self.tokenizer, self.forward = tokenizer, forward
+    def __init__(self, encode: Callable[[list[str]], list[Any]], forward: Forward) -> None:
+        self.encode, self.forward = encode, forward
         self._known: dict[str, np.ndarray] = {}
 
     def __call__(self, names: Sequence[str]) -> np.ndarray:
@@ -27,7 +27,7 @@ class Embedder:
         known = self._known = self._known if len(self._known) < REMEMBERED else {}
         new = sorted(set(names) - known.keys())
         alike: dict[int, list[tuple[str, list[int]]]] = {}
-        for name, tokens in zip(new, self.tokenizer.encode_batch(new), strict=True):
+        for name, tokens in zip(new, self.encode(new), strict=True):
             alike.setdefault(len(tokens.ids), []).append((name, tokens.ids))
         for group in alike.values():  # Names of one length need no padding.
             for start in range(0, len(group), BATCH):
@@ -42,15 +42,14 @@ class Embedder:
 def embedder(model: str) -> Embedder:
     try:
         from huggingface_hub import hf_hub_download
-        from tokenizers import Tokenizer
+        from tokenizers import Tokenizer, Truncation
 
         def fetch(name: str) -> str:
             return str(Path(model, name)) if Path(model).is_dir() else hf_hub_download(NAMED.get(model, model), name)
 
-        tokenizer = Tokenizer.from_file(fetch("tokenizer.json"))
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(MOST_TOKENS)
-        return Embedder(tokenizer, _forward_of(fetch))
+        tokenizer = Tokenizer.from_file(fetch("tokenizer.json")).compile()
+        encode = partial(tokenizer.encode_batch, padding=None, truncation=Truncation(MOST_TOKENS))
+        return Embedder(encode, _forward_of(fetch))
     except ImportError as error:
         raise InputError("--embedding needs an extra: pip install 'oddfleet[embedding]'") from error
     except Exception as error:  # Each of the libraries has errors of its own.
