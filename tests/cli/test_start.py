@@ -23,6 +23,7 @@ def test_demo_says_that_it_is_simulated_and_leaves_its_input(tmp_path):
     assert result.returncode == 0 and "simulated" in result.stdout and "not a finding of guilt" in result.stdout
     folder = tmp_path / "oddfleet-demo"
     assert pl.read_csv(folder / "simulated-tills.csv")["till"].n_unique() == len(pl.read_csv(folder / "ranking.csv"))
+    assert pl.read_csv(folder / "lines" / "ranking.csv").filter("flagged")["reason"].str.contains("declared as").any()
 
 
 def test_bad_input_gets_one_line_and_no_output(tmp_path):

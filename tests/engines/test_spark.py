@@ -17,6 +17,7 @@ from oddfleet import InputError
 from oddfleet.engines.spark import fleet as engine
 from oddfleet.engines.spark import session as sessions
 from oddfleet.fleet import model
+from oddfleet.lines.simulation import simulate_lines
 
 pyspark = pytest.importorskip("pyspark")
 pytestmark = pytest.mark.xdist_group("spark")
@@ -54,6 +55,14 @@ def test_spark_ranks_as_the_local_engine_does(spark, tmp_path, monkeypatch):
     assert name(3) in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     with pytest.raises(InputError, match="stayed on Spark"):
         update(tmp_path / "out", days(values, STORED))
+
+
+def test_spark_reads_the_goods_and_habits_of_lines(spark, tmp_path):
+    shops = simulate_lines(30, 60, cheats=2)
+    shops.lines.write_parquet(path := tmp_path / "lines.parquet")
+    result = oddfleet.scan(spark.read.parquet(str(path)), sites=shops.register, out=tmp_path / "out", cases=2)
+    assert_same(result.ranking, oddfleet.scan(path, sites=shops.register).ranking)
+    assert "of sales are" in result.ranking["reason"].head(2).str.join().item()
 
 
 @pytest.mark.parametrize(
