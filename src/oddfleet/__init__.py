@@ -6,6 +6,7 @@ from oddfleet.errors import InputError
 from oddfleet.exports import on_first_use
 
 if TYPE_CHECKING:
+    from oddfleet.api.discover import discover_formulas as discover_formulas
     from oddfleet.api.evaluate import evaluate as evaluate
     from oddfleet.api.features import extract_features as extract_features
     from oddfleet.api.scan import scan as scan
@@ -28,6 +29,7 @@ _HOMES = {
     "LineScheme": "lines.schemes",
     "Scheme": "fleet.rehearsal.schemes",
     "SeriesStream": "series.stream",
+    "discover_formulas": "api.discover",
     "evaluate": "api.evaluate",
     "extract_features": "api.features",
     "load": "api.score",

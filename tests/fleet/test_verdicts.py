@@ -9,7 +9,8 @@ from sklearn.metrics import average_precision_score
 import oddfleet
 from oddfleet import InputError
 from oddfleet.features import CATALOGUE
-from oddfleet.fleet.verdicts import hypothesis_columns, with_taught, with_verdicts
+from oddfleet.fleet.published import hypothesis_columns
+from oddfleet.fleet.verdicts import with_taught, with_verdicts
 
 
 def precision(run, labels):
@@ -61,7 +62,7 @@ def test_known_shops_are_marked_and_new_leads_say_what_they_share():
     assert dict(run.ranking["known"].value_counts().rows()) == {"confirmed": 10, "cleared": 3, None: SHOPS - 13}
     leads = run.ranking.filter(pl.col("known").is_null(), pl.col("entity") < name(CASES)).head(8)
     assert leads["reason"].str.contains("like the confirmed cases in the .* of revenue").sum() >= 6
-    assert "of the weight in the ranking" in str(run.notes[-1])
+    assert "of the weight in the ranking" in " ".join(map(str, run.notes))
 
 
 @pytest.mark.parametrize("method", ["default", "published"])
@@ -87,7 +88,7 @@ def test_a_label_on_a_shop_with_too_little_history_only_marks_it():
     run = with_verdicts(blind(), {NEWCOMER: 1, "no such shop": 1})
     np.testing.assert_array_equal(run.scores, blind().scores)
     assert run.labels == {NEWCOMER: 1}
-    assert "1 marked, but not learnt from" in str(run.notes[-1])
+    assert "1 marked, but not learnt from" in " ".join(map(str, run.notes))
 
 
 def test_a_scan_reports_unknown_ids_and_conflicts_whatever_the_row_order():
@@ -100,7 +101,7 @@ def test_a_scan_reports_unknown_ids_and_conflicts_whatever_the_row_order():
 
 def test_a_classifier_implies_the_published_method():
     run = with_verdicts(blind(), verdicts(12, 30), classifier="logistic")
-    assert "published method, with the logistic classifier" in str(run.notes[-1])
+    assert "published method, with the logistic classifier" in " ".join(map(str, run.notes))
     assert precision(run, verdicts(12, 30)) > 0.5
     assert run.ranking["score"].drop_nulls().is_between(0, 1).all() and row_of(run, NEWCOMER)["score"] is None
 

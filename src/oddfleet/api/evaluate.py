@@ -9,14 +9,17 @@ from typing import Any
 import polars as pl
 
 from oddfleet.api.scan import scan
-from oddfleet.data.files.writing import FORMATS, write_frame, write_text
+from oddfleet.data.files.writing import FORMATS
 from oddfleet.data.notes import counted, listed, worded
 from oddfleet.errors import InputError
 from oddfleet.evaluation.planting import detection_limits
+from oddfleet.evaluation.visits import Hits, expected_hits
 from oddfleet.fleet.rehearsal.library import SCHEMES
 from oddfleet.fleet.rehearsal.schemes import Scheme
 from oddfleet.fleet.run import Run
-from oddfleet.fleet.verdicts import check_method, without_verdict_notes
+from oddfleet.fleet.verdicts import check_method, with_verdicts, without_verdict_notes
+from oddfleet.parallel import check_process
+from oddfleet.store.results import Placed, write_results
 
 COMPARISONS = ("approaches", "selectors", "classifiers", "thresholds", "stability", "importance")
 UNKNOWNS = {"auto": None, "negative": True, "ignore": False}
@@ -37,6 +40,8 @@ class EvaluationResult:
     """Which readings were evaluated, and their dates."""
     schemes: Mapping[str, str] = field(default_factory=dict)
     """What each planted scheme does, by its name."""
+    hits: Hits | None = None
+    """How many of `k` visits would find a case. As text, it is the answer in a sentence."""
 
     @property
     def metrics(self) -> pl.DataFrame:
@@ -47,17 +52,25 @@ class EvaluationResult:
         from oddfleet.report.evaluation import evaluation_page
 
         return evaluation_page(
-            self.tables, self.curves, self.notes, self.scan_notes, self.unit, self.source, self.schemes
+            self.tables,
+            self.curves,
+            self.notes,
+            self.scan_notes,
+            self.unit,
+            self.source,
+            self.schemes,
+            str(self.hits or ""),
         )
 
     def save(self, out: str | os.PathLike[str], format: str = "csv") -> list[Path]:
         """Write the page and each table into the folder `out`, beside any scan's files, and return their paths."""
+        return list(self.write(out, format).paths)
+
+    def write(self, out: str | os.PathLike[str], format: str = "csv") -> Placed:
+        """As `save`, with notes on the files that were in the way."""
         frames = {**self.tables, **({} if self.curves is None else {"curves": self.curves})}
-        paths = [Path(out) / f"evaluation-{name}.{format}" for name in frames]
-        for frame, path in zip(frames.values(), paths, strict=True):
-            write_frame(frame, path)
-        write_text(self.to_html(), page := Path(out) / "evaluation.html")
-        return [page, *paths]
+        tables = {f"evaluation-{name}.{format}": frame for name, frame in frames.items()}
+        return write_results(out, "evaluate", {"evaluation.html": self.to_html(), **tables})
 
     def _repr_html_(self) -> str:
         from oddfleet.report.page import in_notebook
@@ -89,8 +102,9 @@ def evaluate(
 
     `compare` names any of `COMPARISONS`, or "all". `classifier` and `keep`, the number of features to select, imply
     the published method. `scanning` takes the other options of `scan`, such as `direction`, `fdr` and `id`.
-    With `out`, the page and the tables are saved there.
+    `k` is the number of visits that `hits` answers for. With `out`, the page and the tables are saved there.
     """
+    check_process()
     check_method(method, classifier)
     wanted = _comparisons(compare)
     method = "published" if classifier or keep is not None else method
@@ -126,7 +140,8 @@ def evaluate(
         settings = Published(classifier or "forest", selection={} if keep is None else {"keep": keep}, seed=seed)
         found = examine(run, trial, method, settings, wanted, rounds, progress)
         result = EvaluationResult(found.tables, found.curves, found.notes, worded(without_verdict_notes(run.notes)))
-    result = replace(result, source=_source(run))
+    ranked = run if method == "default" else with_verdicts(run, run.labels, method, classifier)
+    result = replace(result, source=_source(run), hits=expected_hits(ranked, k))
     if out is not None:
         progress("Writing")
         result.save(out, format)

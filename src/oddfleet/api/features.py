@@ -8,12 +8,13 @@ from typing import Any
 
 import polars as pl
 
-from oddfleet.data.files.writing import write_frame
 from oddfleet.data.notes import worded
 from oddfleet.data.options import ReadOptions
 from oddfleet.data.readings import read_panel
 from oddfleet.features.custom import CustomFeature, catalogue_with
 from oddfleet.features.ratios import panel_features
+from oddfleet.parallel import check_process
+from oddfleet.store.results import Placed, write_results
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,11 @@ class FleetFeatures:
 
     def save(self, out: str | os.PathLike[str], format: str = "csv") -> list[Path]:
         """Write `features` and `catalogue` into the folder `out`, and return their paths."""
-        paths = [Path(out) / f"{name}.{format}" for name in ("features", "catalogue")]
-        for frame, path in zip((self.table, self.catalogue), paths, strict=True):
-            write_frame(frame, path)
-        return paths
+        return list(self.write(out, format).paths)
+
+    def write(self, out: str | os.PathLike[str], format: str = "csv") -> Placed:
+        """As `save`, with notes on the files that were in the way."""
+        return write_results(out, "features", {f"features.{format}": self.table, f"catalogue.{format}": self.catalogue})
 
 
 def extract_features(data: Any, *, features: Sequence[CustomFeature] = (), **reading: Any) -> FleetFeatures:
@@ -38,6 +40,7 @@ def extract_features(data: Any, *, features: Sequence[CustomFeature] = (), **rea
 
     `data` is a path, a list of paths or a table, and `reading` takes the options of `ReadOptions`, such as `id`.
     """
+    check_process()
     descriptions = [feature.description for feature in catalogue_with(features)]
     panel = read_panel(data, ReadOptions(**reading))
     matrix, names, hypotheses = panel_features(panel, features)

@@ -14,8 +14,10 @@ from oddfleet.engines.fleet import sample_from, score_fleet
 from oddfleet.engines.opening import detached, open_fleet
 from oddfleet.engines.survey import Settled
 from oddfleet.features.custom import CustomFeature
+from oddfleet.features.formula_files import Formulas, read_formulas
 from oddfleet.fleet.detecting import check_detector
 from oddfleet.fleet.ranking import check_order
+from oddfleet.fleet.recovery import checked_price, prices_in
 from oddfleet.fleet.rehearsal.library import SCHEMES
 from oddfleet.fleet.rehearsal.schemes import Scheme
 from oddfleet.fleet.verdicts import check_method
@@ -44,8 +46,12 @@ def scan(
     method: str = "default",
     classifier: str | None = None,
     detector: str | None = None,
+    attributes: bool = True,
+    value: float | str | None = None,
+    visit_cost: float | None = None,
     schemes: Sequence[Scheme] = SCHEMES,
     features: Sequence[CustomFeature] = (),
+    formulas: Formulas | None = None,
     seed: int = 0,
     engine: str = "auto",
     master: str | None = None,
@@ -57,12 +63,15 @@ def scan(
 
     `data` is a path, a list of paths, a database's URL, or a pandas, polars, Arrow or Spark table; `reading` takes the
     options of `ReadOptions`.
+    With labels, the entities' `attributes` count too. `value` is the price of a unit, or the column that has it.
+    `formulas` are those of `discover_formulas`, or their file.
     With `out`, the folder's verdicts are used, and the results and the model are saved there.
     A flag is a lead for an inspection, not a finding of guilt.
     """
     check_process()
     check_order(top, sort)
     check_rate(fdr)
+    value = checked_price(value, visit_cost, sort)
     check_method(method, classifier)
     check_output(format, cases)
     if detector:
@@ -72,8 +81,9 @@ def scan(
     settings = settings_of(
         files=files_of(data), labels=labels, direction=direction, since=since and str(since), top=top, sort=sort,
         fdr=fdr, method=method, classifier=classifier, detector=detector, seed=seed, **vars(options),
+        attributes=None if attributes else False, value=value, visit_cost=visit_cost,
         schemes=None if tuple(schemes) == tuple(SCHEMES) else [scheme.name for scheme in schemes],
-        features=[feature.name for feature in features],
+        features=[feature.name for feature in features], formulas=read_formulas(formulas),
     )  # fmt: skip
     with (
         scanning_into(out) as change,
@@ -88,6 +98,7 @@ def scan(
         judged = kept.entities(fleet.entities).union(fleet.entities[given.values == given.values] if given else ())
         progress("Learning what is ordinary, and rehearsing schemes")
         sample = sample_from(fleet, seed)
+        prices_in(sample.attributes, value or 0)
         model = fit_as_set(sample, settings, schemes, features)
         run = score_fleet(fleet, sample, model, model.course, recent, settings, judged, progress)
         held = standing(run, kept.verdicts)

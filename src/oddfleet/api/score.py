@@ -28,10 +28,12 @@ from oddfleet.engines.opening import detached, open_fleet
 from oddfleet.engines.survey import Settled
 from oddfleet.errors import InputError
 from oddfleet.features.custom import CustomFeature
+from oddfleet.fleet.probability import with_chances
 from oddfleet.fleet.ranking import check_order
+from oddfleet.fleet.recovery import checked_price
 from oddfleet.fleet.rehearsal.library import SCHEMES
 from oddfleet.fleet.rehearsal.schemes import Scheme
-from oddfleet.fleet.verdicts import with_taught
+from oddfleet.fleet.verdicts import is_published, with_taught
 from oddfleet.learning.calibration import check_rate
 from oddfleet.parallel import check_process
 from oddfleet.store.disk import Folder
@@ -67,6 +69,8 @@ class Model:
         top: int | None = None,
         sort: str | None = None,
         fdr: float | None = None,
+        value: float | str | None = None,
+        visit_cost: float | None = None,
         engine: str = "auto",
         master: str | None = None,
         write_table: str | None = None,
@@ -76,11 +80,12 @@ class Model:
         """Rank these entities with the model as it is. Options left out are those of the scan."""
         check_process()
         saved, model = self.saved, self.saved.model
-        asked = settings_of(since=since and str(since), top=top, sort=sort, fdr=fdr)
-        settings = {**saved.settings, **{name: value for name, value in asked.items() if value is not None}}
+        asked = settings_of(since=since and str(since), top=top, sort=sort, fdr=fdr, value=value, visit_cost=visit_cost)
+        settings = {**saved.settings, **{name: given for name, given in asked.items() if given is not None}}
         settings |= settings_of(files=files_of(data), model=self.folder)
         check_order(settings["top"], settings["sort"])
         check_rate(settings["fdr"])
+        settings["value"] = checked_price(settings.get("value"), settings.get("visit_cost"), settings["sort"])
         check_output(format, cases)
         if out is not None and Path(out).resolve() == self.folder.resolve():
             raise InputError(f"{out}: it holds the model's own scan; give another --out, or use `oddfleet update`")
@@ -97,15 +102,15 @@ class Model:
             check_horizon(model, fleet.calendar)
             sample, recent = sample_from(fleet, model.seed), position_of(settings["since"], fleet.calendar, options)
             run = score_fleet(fleet, sample, model, course_for(saved, sample), recent, settings, (), progress)
-            run = with_taught(run, saved.taught) if saved.taught else run
+            run = with_taught(replace(run, notes=()), saved.taught)
             notes = [*self.notes, f"Scored with the model in {self.folder}, fitted up to {model.calendar.times[-1]}."]
             if few:
                 # The stored cut, moved as far as another rate moves any cut on this tail.
                 cut = saved.cut + model.tail.scale * float(np.log(saved.settings["fdr"] / settings["fdr"]))
-                run = replace(run, cut=cut)
+                run = with_chances(run if is_published(settings) else replace(run, cut=cut), saved.chances)
                 if not np.isin(fleet.calendar.times, saved.calendar.times).all():
                     notes.append("The model knows no peers for these dates, so these few entities are each other's.")
-            result = ScanResult(detached(replace(run, notes=(*fleet.notes, *notes))), ids=fleet.ids)
+            result = ScanResult(detached(replace(run, notes=(*fleet.notes, *notes, *run.notes))), ids=fleet.ids)
             progress("Writing")
             result = saved_into(change, result, format, cases) if change else result
         return sent_to(target, result)

@@ -23,3 +23,11 @@ Engine = Annotated[
 Master = Annotated[str | None, typer.Option(help="The Spark master's URL.", rich_help_panel="Scale")]
 Sites = Annotated[str | None, typer.Option(help="A table of attributes by id, in place of the scan's.")]
 Exempt = Annotated[str | None, typer.Option(help="A table of known events, in place of the scan's.")]
+Sort = Literal["score", "shortfall", "recovery"]
+Value = Annotated[
+    str | None,
+    typer.Option(help="The price of a unit of the main channel, or its column in the sites.", rich_help_panel="Money"),
+]
+VisitCost = Annotated[float | None, typer.Option(help="What one visit costs.", rich_help_panel="Money")]
+Attributes = Annotated[bool, typer.Option(help="With labels, learn from the entities' attributes too.")]
+Formulas = Annotated[Path | None, typer.Option(help="The formulas.txt of `oddfleet features --discover`.")]

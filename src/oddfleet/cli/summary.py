@@ -17,6 +17,9 @@ JSON_FORMAT = 1
 
 
 def show_scan(result: "ScanResult") -> None:
+    from oddfleet.fleet.ranking import RECOVERY
+    from oddfleet.fleet.verdicts import is_published
+
     ranking, settings = result.ranking, result.run.settings
     flagged, total = ranking.filter("flagged"), f"{len(ranking):,} entities"
     say(*result.notes)
@@ -26,7 +29,7 @@ def show_scan(result: "ScanResult") -> None:
         say(f"The top {len(flagged):,} of {total} are flagged, as asked, however weak the evidence.")
     elif not len(flagged):
         say(f"None of the {total} stands out enough to be flagged.")
-    elif settings.get("classifier") or settings.get("method") == "published":
+    elif is_published(settings):
         say(f"{len(flagged):,} of {total} are flagged by the published method.")
     else:
         say(f"{len(flagged):,} of {total} are flagged; up to about {settings['fdr']:.0%} may be false.")
@@ -35,7 +38,12 @@ def show_scan(result: "ScanResult") -> None:
         say(f"{len(leads):,} are new leads; the other {len(flagged) - len(leads):,} are confirmed already.")
     if not len(leads):
         say("The most unusual" + (" of those with no verdict:" if len(others) < len(ranking) else ":"))
-    show_entities(leads if len(leads) else others.head(3))
+    priced = [name for name in ("probability", RECOVERY) if name in ranking.columns]
+    show_entities(leads if len(leads) else others.head(3), *priced)
+    if RECOVERY in priced and (cost := settings.get("visit_cost")) is not None:
+        paying = others.filter(others[RECOVERY] > cost)[RECOVERY]
+        worth = f"they are expected to recover {paying.sum():,.0f}, and to cost {cost * len(paying):,.0f}"
+        say("", f"Visits that would pay: {len(paying):,}" + (f"; {worth}." if len(paying) else "."))
     show_end(result)
 
 
@@ -62,7 +70,11 @@ def show_entities(rows: "pl.DataFrame", *extra: str) -> None:
     from oddfleet.fleet.reasons.phrases import amount
 
     shown = rows.head(SHOWN).select("rank", "entity", *extra, "shortfall", "reason")
-    cells = [(*row, "" if lost is None else amount(lost), why) for *row, lost, why in shown.iter_rows()]
+    written: dict[str, Any] = {"probability": "{:.0%}".format, "expected_recovery": amount, "shortfall": amount}
+    cells = [
+        ["" if cell is None else written.get(name, lambda same: same)(cell) for name, cell in row.items()]
+        for row in shown.iter_rows(named=True)
+    ]
     show_table([name.replace("_", " ") for name in shown.columns], cells)
     if len(rows) > SHOWN:
         say(f"... and {len(rows) - SHOWN:,} more.")

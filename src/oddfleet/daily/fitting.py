@@ -8,6 +8,7 @@ from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.errors import InputError
 from oddfleet.features.custom import CustomFeature
+from oddfleet.features.formula_files import features_of
 from oddfleet.fleet.baseline.peers import Course
 from oddfleet.fleet.baseline.timeline import FEWEST_STEPS
 from oddfleet.fleet.detecting import with_detector
@@ -22,14 +23,14 @@ def fit_as_set(
     sample: Panel, settings: Settings, schemes: Sequence[Scheme], features: Sequence[CustomFeature]
 ) -> FleetModel:
     group, direction, seed = settings["group"], settings["direction"], settings["seed"]
+    features = [*features, *features_of(settings.get("formulas") or ())]
     return fit(sample, group=group, direction=direction, schemes=schemes, features=features, seed=seed)
 
 
 def ranked_as_set(run: Run, labels: Mapping[str, int]) -> Run:
     """A run from `score_fleet`, with its named detector's scores and what the labels teach."""
-    method, classifier = run.settings["method"], run.settings["classifier"]
     run = with_detector(run, detector) if (detector := run.settings["detector"]) else run
-    return with_verdicts(run, labels, method, classifier) if labels or method != "default" or classifier else run
+    return with_verdicts(run, labels)
 
 
 def check_horizon(model: FleetModel, calendar: Calendar) -> None:

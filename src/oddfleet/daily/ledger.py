@@ -10,7 +10,7 @@ import polars as pl
 from oddfleet.daily.watch import Watch, with_flags
 from oddfleet.fleet.reasons.status import ACTIVE, STOPPED
 from oddfleet.fleet.run import Run
-from oddfleet.fleet.verdicts import with_verdicts
+from oddfleet.fleet.verdicts import is_published, with_verdicts
 from oddfleet.store import verdicts
 from oddfleet.store.findings import CHANGES, CLEARED, GONE, NEW, RECOVERED, SILENT, STILL, Findings, as_ledger, last_day
 from oddfleet.store.verdicts import Verdict
@@ -27,17 +27,19 @@ def follow(
     run = watch.run
     ledger = _with_clearances(before, held)
     settled = ledger.drop("raised_by").drop_nulls("settled").join(run.blind, on="entity", how="semi").sort("entity")
-    decided = [watch.recheck(settled)] if len(settled) and not run.settings["top"] else []
+    # The daily rules need the default score's scale.
+    plain = "top" if run.settings["top"] else "the published method" if is_published(run.settings) else None
+    decided = [watch.recheck(settled)] if len(settled) and not plain else []
     returned = {entity for rows in decided for entity in rows.filter("raised")["entity"]}
     labels = {entity: label for entity, label in held.labels.items() if label or entity not in returned}
-    run = with_verdicts(run, labels) if labels else run
+    run = with_verdicts(run, labels)
     rows = run.blind[:, : run.blind.columns.index("shortfall") + 1].with_columns(
         score=pl.Series(run.scores).fill_nan(None)
     )
     rows = rows.join(ledger.drop("raised_by"), on="entity", how="left", maintain_order="left")
-    if run.settings["top"]:
+    if plain:
         top = run.ranking.filter("flagged")["entity"].implode()
-        decisions = rows.with_columns(raised=pl.col("entity").is_in(top), over=False, raised_by=pl.lit("top"))
+        decisions = rows.with_columns(raised=pl.col("entity").is_in(top), over=False, raised_by=pl.lit(plain))
     else:
         undecided = replace(watch, run=run).decide(rows.filter(pl.col("settled").is_null()))
         decisions = pl.concat([*decided, undecided], how="diagonal_relaxed")

@@ -86,11 +86,8 @@ def position_of(since: Any, calendar: Calendar, options: ReadOptions) -> int:
 
 
 def check_reusable(folder: Folder, settings: Settings) -> None:
-    if settings.get("detector") or settings.get("classifier") or settings.get("method") == "published":
-        raise InputError(
-            f"{folder}: only the default method's model is saved; scan without --detector, --method and "
-            "--classifier to use it again"
-        )
+    if settings.get("detector"):
+        raise InputError(f"{folder}: a named detector's model is not saved; scan without --detector to use it again")
 
 
 def not_passed(settings: Settings, option: str, given: Sequence[Any]) -> list[str]:

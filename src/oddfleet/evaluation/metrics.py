@@ -7,8 +7,6 @@ score intervals, which stay wide on ten cases out of ten, where a bootstrap woul
 
 import numpy as np
 import polars as pl
-from scipy.optimize import brentq
-from sklearn import metrics
 
 METRICS = ("roc_auc", "average_precision", "accuracy", "precision", "recall", "f1", "precision_at_k")
 _Z = 1.959964
@@ -22,6 +20,8 @@ def point_metrics(
     `k` defaults to the number of cases. Ties at the k-th place count by their share of cases. Precision is 0 when
     nothing is predicted.
     """
+    from sklearn import metrics
+
     ranks, k = _ranks(scores)[1], _budget(truth, k)
     others, found, _ = metrics.roc_curve(truth, ranks)
     found, others = found * truth.sum(), others * (~truth).sum()
@@ -35,8 +35,18 @@ def point_metrics(
     return {name: float(value) for name, value in zip(METRICS, values, strict=True)}
 
 
-def metric_table(truth: np.ndarray, scores: np.ndarray, predicted: np.ndarray, k: int | None = None) -> pl.DataFrame:
-    """A row for each of `METRICS`: metric, value, low, high."""
+def metric_table(
+    truth: np.ndarray,
+    scores: np.ndarray,
+    predicted: np.ndarray,
+    k: int | None = None,
+    leading: np.ndarray | None = None,
+) -> pl.DataFrame:
+    """A row for each of `METRICS`: metric, value, low, high.
+
+    Where these entities are only some of a fleet, `leading` tells how far each is among that fleet's top k, from 0 to
+    1. Precision at k is then theirs, or NaN if there is none.
+    """
     repeats = [point_metrics(truth, *repeat, k) for repeat in zip(scores, predicted, strict=True)]
     value = {name: float(np.mean([repeat[name] for repeat in repeats])) for name in METRICS}
     cases = int(truth.sum())
@@ -47,10 +57,13 @@ def metric_table(truth: np.ndarray, scores: np.ndarray, predicted: np.ndarray, k
         "recall": cases,
         "precision_at_k": _budget(truth, k),
     }
-    bounds = {name: _share_interval(value[name], count) for name, count in behind.items()}
+    if leading is not None:
+        behind["precision_at_k"] = count = leading.sum() / len(leading)
+        value["precision_at_k"] = float(leading[:, truth].sum() / leading.sum()) if count else np.nan
+    bounds = {name: share_interval(value[name], count) for name, count in behind.items()}
     bounds["roc_auc"] = _auc_interval(value["roc_auc"], cases, len(truth) - cases)
     # F1 is 2J / (1 + J), where J is a plain share: the hits among the entities that are cases or predicted.
-    low, high = _share_interval(value["f1"] / (2 - value["f1"]), (truth | predicted).sum(axis=1).mean())
+    low, high = share_interval(value["f1"] / (2 - value["f1"]), (truth | predicted).sum(axis=1).mean())
     bounds["f1"] = 2 * low / (1 + low), 2 * high / (1 + high)
     rows = [(name, value[name], *bounds[name]) for name in METRICS]
     return pl.DataFrame(rows, schema=["metric", "value", "low", "high"], orient="row")
@@ -62,6 +75,8 @@ def curve_table(truth: np.ndarray, scores: np.ndarray) -> pl.DataFrame:
     The first row is the origin. Rows inside a stretch of non-cases are left out, since they change neither plot:
     join the ROC points with lines, and hold each precision back to the previous recall.
     """
+    from sklearn import metrics
+
     truth, (levels, ranks) = np.tile(truth, len(scores)), _ranks(scores.ravel())
     false_positive_rate, recall, _ = metrics.roc_curve(truth, ranks, drop_intermediate=False)
     precision = metrics.precision_recall_curve(truth, ranks)[0][-2::-1]
@@ -86,7 +101,7 @@ def _ranks(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return -levels, -places
 
 
-def _share_interval(share: float, count: float) -> tuple[float, float]:
+def share_interval(share: float, count: float) -> tuple[float, float]:
     """Wilson's interval."""
     if not count:
         return 0.0, 1.0
@@ -97,6 +112,7 @@ def _share_interval(share: float, count: float) -> tuple[float, float]:
 
 def _auc_interval(auc: float, cases: int, others: int) -> tuple[float, float]:
     """The true values from which `auc` is no surprise, by Hanley and McNeil's variance averaged over both classes."""
+    from scipy.optimize import brentq
 
     def surprise(true: float) -> float:
         shape = 1 + ((cases + others) / 2 - 1) * ((1 - true) / (2 - true) + true / (1 + true))

@@ -11,8 +11,9 @@ from oddfleet.evaluation.importance import feature_importance, hypothesis_import
 from oddfleet.evaluation.methods import published_method
 from oddfleet.evaluation.stability import STEADY, bootstrap_stability
 from oddfleet.evaluation.validation import Method, Trial, make_trial
+from oddfleet.fleet.published import hypothesis_columns
 from oddfleet.fleet.run import Run
-from oddfleet.fleet.verdicts import hypothesis_columns, pool_keys, scores_from
+from oddfleet.fleet.verdicts import pool_keys, pool_labels, scores_from
 from oddfleet.learning.published import Published
 
 BLIND = "without labels"
@@ -31,7 +32,7 @@ def trial_of(
     run: Run, folds: int = 5, repeats: int = 3, k: int | None = None, unknown_as_negative: bool | None = None
 ) -> Trial:
     """On the pool and `run.labels`. Its features are those that the published method sees."""
-    labels = np.array([run.labels.get(entity, np.nan) for entity in run.blind["entity"].gather(run.pool)], float)
+    labels = pool_labels(run)
     features = run.features[:, hypothesis_columns(run)].astype(float)
     return make_trial(
         features, labels, pool_keys(run), folds=folds, repeats=repeats, k=k, unknown_as_negative=unknown_as_negative

@@ -79,9 +79,11 @@ class Validation:
     """Repeats x scored entities."""
     predicted: np.ndarray
     details: dict[str, float]
+    leading: np.ndarray | None = None
+    """If some entities are not scored: how far each scored one, when held out, is in the whole fleet's top k."""
 
     def metrics(self) -> pl.DataFrame:
-        return metric_table(self.trial.cases, self.scores, self.predicted, self.trial.k)
+        return metric_table(self.trial.cases, self.scores, self.predicted, self.trial.k, self.leading)
 
     def curves(self) -> pl.DataFrame:
         return curve_table(self.trial.cases, self.scores)
@@ -113,10 +115,10 @@ def make_trial(
         raise InputError(
             f"Cross-validation needs at least 2 confirmed cases and 2 others, not {confirmed} and {others}: add labels."
         )
-    folds, k = min(folds, confirmed, others), min(k or confirmed, confirmed + others)
+    folds, k = min(folds, confirmed, others), min(k or confirmed, len(labels))
     notes = [
         f"{folds}-fold cross-validation, {repeats} time{'s' * (repeats > 1)}, on {confirmed:,} confirmed and "
-        f"{cleared:,} cleared entities. Precision at k is of the top {k:,}. Intervals are 95%."
+        f"{cleared:,} cleared entities. Precision at k is of those in the fleet's top {k:,}. Intervals are 95%."
     ]
     if unknown_as_negative:
         notes.append(f"The {unknown:,} unknown entities count as negative: a case among them scores as a false alarm.")
@@ -132,14 +134,25 @@ def make_trial(
 def cross_validate(trial: Trial, method: Method) -> Validation:
     tests = trial.tests()
     scores, predicted = np.zeros(trial.folds.shape), np.zeros(trial.folds.shape, bool)
+    leading = np.zeros(trial.folds.shape)
 
     def run(fold: tuple[int, np.ndarray]) -> Mapping[str, float]:
         repeat, test = fold
         result = Prediction(*method(trial.features, trial.hiding(test), trial.keys))
         scores[repeat, test], predicted[repeat, test] = result.scores[test], result.predicted[test]
+        leading[repeat, test] = _leading(result.scores, np.isnan(trial.hiding(test)), trial.k)[test]
         return result.details or {}
 
     details = map_threads(run, tests)
     scores[np.isnan(scores)] = -np.inf
     means = {name: float(np.mean([fold[name] for fold in details])) for name in details[0]}
-    return Validation(trial, scores[:, trial.scored], predicted[:, trial.scored], means)
+    some = None if trial.scored.all() else leading[:, trial.scored]
+    return Validation(trial, scores[:, trial.scored], predicted[:, trial.scored], means, some)
+
+
+def _leading(scores: np.ndarray, unseen: np.ndarray, k: int) -> np.ndarray:
+    """How far each entity is in the top k. Those that taught the method are no rivals, and take their part of k."""
+    scores = np.where(np.isnan(scores), -np.inf, scores)
+    ordered = np.sort(-scores[unseen])
+    above, through = np.searchsorted(ordered, -scores), np.searchsorted(ordered, -scores, "right")
+    return np.clip((k * unseen.mean() - above) / np.maximum(through - above, 1), 0, 1)

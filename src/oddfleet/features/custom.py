@@ -8,6 +8,7 @@ import numpy as np
 
 from oddfleet.errors import InputError
 from oddfleet.features.catalogue import CATALOGUE, Feature
+from oddfleet.features.formulas import READINGS, VERSUS_PEERS, Formula
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class CustomFeature:
     name: str
     function: Callable[[np.ndarray], np.ndarray]
     hypothesis: str = "custom"
+    formula: Formula | None = None
+    """A discovered formula, which is computed in place of `function`, and is saved with a model."""
 
 
 def catalogue_with(custom: Sequence[CustomFeature]) -> tuple[Feature, ...]:
@@ -32,13 +35,16 @@ def catalogue_with(custom: Sequence[CustomFeature]) -> tuple[Feature, ...]:
     return features
 
 
-def custom_features(series: np.ndarray, custom: Sequence[CustomFeature]) -> np.ndarray:
-    """Series x custom features. An infinite value becomes NaN."""
+def custom_features(
+    series: np.ndarray, custom: Sequence[CustomFeature], departures: np.ndarray | None = None
+) -> np.ndarray:
+    """Series x custom features. An infinite value becomes NaN. Formulas may use the `departures` from peers."""
     readings = series.view()
     readings.flags.writeable = False
+    sources = {READINGS: readings, VERSUS_PEERS: readings * np.nan if departures is None else departures}
     features = np.empty((len(series), len(custom)))
     for column, feature in enumerate(custom):
-        values = np.asarray(feature.function(readings), float)
+        values = np.asarray(feature.formula.of(sources) if feature.formula else feature.function(readings), float)
         if values.shape != (len(series),):
             raise InputError(
                 f"The feature {feature.name!r} gave shape {values.shape} for {len(series)} series: "

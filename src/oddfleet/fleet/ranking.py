@@ -7,9 +7,13 @@ from oddfleet.fleet.reasons.clauses import PARTS
 
 COLUMNS = (
     "entity", "rank", "score", "flagged", "status", "reason", "start", "end", "ongoing", "last_seen", "expected",
-    "observed", "shortfall",
+    "observed", "shortfall", "probability",
 )  # fmt: skip
-SORTS = ("score", "shortfall")
+RECOVERY = "expected_recovery"
+"""It follows the `COLUMNS` where a price is given."""
+OURS = (*COLUMNS, RECOVERY, "known", PARTS)
+"""No attribute has one of these names."""
+SORTS = ("score", "shortfall", "recovery")
 
 
 def check_order(top: int | None, sort: str) -> None:
@@ -24,7 +28,10 @@ def rank(scored: pl.DataFrame, cut: float, top: int | None = None, sort: str = "
     ranked = scored.sort("score", "entity", descending=[True, False], nulls_last=True)
     ranked = ranked.with_columns(rank=pl.int_range(1, pl.len() + 1))
     strong = pl.col("score") >= cut if top is None else (pl.col("rank") <= top) & pl.col("start").is_not_null()
-    ranked = ranked.with_columns(flagged=strong.fill_null(False)).select(*COLUMNS, pl.exclude(*COLUMNS, PARTS))
+    first = [*COLUMNS, *([RECOVERY] if RECOVERY in ranked.columns else [])]
+    ranked = ranked.with_columns(flagged=strong.fill_null(False)).select(*first, pl.exclude(*first, PARTS))
+    if sort == "recovery":
+        return ranked.sort(RECOVERY, "rank", descending=[True, False], nulls_last=True)
     if sort == "shortfall":
         at_stake = pl.when("flagged").then("shortfall")
         return ranked.sort("flagged", at_stake, "rank", descending=[True, True, False], nulls_last=True)
@@ -33,5 +40,12 @@ def rank(scored: pl.DataFrame, cut: float, top: int | None = None, sort: str = "
 
 def with_attributes(scored: pl.DataFrame, attributes: pl.DataFrame) -> pl.DataFrame:
     """Carry the entities' static columns along. One that has a name of ours is renamed."""
-    taken = {*COLUMNS, "known", PARTS}
-    return scored.hstack(attributes.rename({name: f"site {name}" for name in attributes.columns if name in taken}))
+    return scored.hstack(attributes.rename(site_name))
+
+
+def site_name(name: str) -> str:
+    return f"site {name}" if name in OURS else name
+
+
+def attributes_of(scored: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([column for column in scored.iter_columns() if column.name not in OURS])

@@ -15,6 +15,9 @@ from oddfleet.fleet.baseline.peers import Course
 from oddfleet.fleet.model import FleetModel
 from oddfleet.fleet.ranking import rank
 from oddfleet.fleet.reasons.phrases import Phrases
+from oddfleet.fleet.recovery import with_recovery
+from oddfleet.learning.chances import Chances
+from oddfleet.learning.saved_classifier import SavedClassifier
 from oddfleet.learning.verdicts import Taught
 
 
@@ -44,8 +47,10 @@ class Run:
     """The panel of these entities, sorted by id, on the run's calendar."""
     labels: Mapping[str, int] = field(default_factory=dict)
     """The verdicts that `scores` has learnt from: 1 confirmed, 0 cleared."""
-    taught: Taught | None = None
-    """What the default method learnt from verdicts."""
+    taught: Taught | SavedClassifier | None = None
+    """What the default method, or the published one, learnt from verdicts."""
+    chances: Chances | None = None
+    """The probability of a case at each score."""
     blind_cut: float | None = None
     """The cut before verdicts, once they have moved it."""
     reasons: Mapping[str, str] = field(default_factory=dict)
@@ -57,13 +62,18 @@ class Run:
 
     @cached_property
     def ranking(self) -> pl.DataFrame:
-        frame = self.blind.with_columns(score=pl.Series(self.scores).fill_nan(None))
+        chances = self.chances.of(self.scores) if self.chances else np.full(len(self.scores), np.nan)
+        frame = self.blind.with_columns(
+            score=pl.Series(self.scores).fill_nan(None), probability=pl.Series(chances).fill_nan(None)
+        )
         if self.reasons:
             frame = frame.with_columns(reason=pl.col("entity").replace_strict(self.reasons, default=pl.col("reason")))
         if self.labels:
             verdicts = {entity: "confirmed" if label else "cleared" for entity, label in self.labels.items()}
             frame = frame.with_columns(known=pl.col("entity").replace_strict(verdicts, default=None))
-        ranking = rank(frame, self.cut, self.settings["top"], self.settings["sort"])
+            settled = pl.col("known").eq("confirmed").cast(pl.Float64)
+            frame = frame.with_columns(probability=pl.coalesce(settled, "probability"))
+        ranking = rank(with_recovery(frame, self.settings), self.cut, self.settings["top"], self.settings["sort"])
         if self.labels:
             return ranking.with_columns(pl.col("flagged") & pl.col("known").ne_missing("cleared"))
         return ranking

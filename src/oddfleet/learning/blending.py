@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from oddfleet.learning.calibration import TAIL_SHARE
+from oddfleet.learning.calibration import TAIL_SHARE, chance_of
 
 SHARES = (0.15, 0.3, 0.45, 0.6, 0.8, 1.0)
 """The weight of likeness beside the prior's."""
@@ -78,10 +78,6 @@ def choose_recipe(
     fit = np.logaddexp.reduce(fits, axis=0) - np.log(len(fits)) + kept - kept[0] + np.log(plausible)
     fit[0] = np.logaddexp(fit[0], np.log(MEANINGLESS))
     return np.exp(fit - np.logaddexp.reduce(fit)) @ recipes
-
-
-def chance_of(log_odds: np.ndarray) -> np.ndarray:
-    return (1 + np.tanh(log_odds / 2)) / 2
 
 
 def _recipes(confirmed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -9,6 +9,8 @@ from oddfleet.errors import InputError
 
 TAIL_SHARE = 0.2
 """The tail is pinned where this share of the scores lies above: low enough to hold when a tenth of them are odd."""
+EVEN_AT = 0.2
+"""Where flags would be false at this rate, the last of them is about as likely a case as not."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,10 @@ class Tail:
         """The chance that an ordinary case scores at least so much; 1 up to the anchor."""
         return np.where(scores > self.anchor, TAIL_SHARE * np.exp(-np.abs(scores - self.anchor) / self.scale), 1.0)
 
+    def prior(self, scores: np.ndarray) -> float:
+        """What to add to a score, so that it is 0 at even odds of a case."""
+        return -self.cut(scores, EVEN_AT)
+
     def cut(self, scores: np.ndarray, fdr: float) -> float:
         """The least score to flag, so that about `fdr` of the flags are ordinary cases. NaN scores do not count."""
         scores = scores[scores == scores]
@@ -42,6 +48,10 @@ class Tail:
             tail = Tail(max(self.anchor, float(np.quantile(scores, 1 - TAIL_SHARE))), self.scale)
         chance = fdr * max(1, int(discoveries(tail.p_values(scores), fdr).sum())) / max(len(scores), 1)
         return float(tail.anchor + self.scale * max(np.log(TAIL_SHARE / chance), 1e-6))
+
+
+def chance_of(log_odds: np.ndarray) -> np.ndarray:
+    return (1 + np.tanh(log_odds / 2)) / 2
 
 
 def check_rate(fdr: float) -> None:

@@ -15,7 +15,7 @@ TRAIT_RIDGE, LIKENESS_RIDGE = 2.0, 4.0
 RECRUITS = 20
 SHARPNESS = 2.0
 CLOSE, CLOSE_RATE = 0.4, 10.0
-"""The cosine at which a cleared row begins to speak for another, and how quickly its say grows."""
+"""The cosine at which a cleared row begins to speak for another, and how quickly its weight grows."""
 GOOD_FAITH = 3.0
 """The prior starts with so many leads to its credit."""
 

@@ -52,6 +52,8 @@ class PublishedModel:
     fell_back: bool
     """The selector kept nothing, or had too few labels to run, so every feature that varies is used."""
     notes: tuple[str, ...]
+    taught_on: tuple[np.ndarray, np.ndarray]
+    """The rows that the classifier learnt from, and their labels after spreading."""
 
     def scores(self, features: np.ndarray) -> np.ndarray:
         return classifier_scores(self.classifier, self.selector.transform(features))
@@ -79,7 +81,7 @@ def fit_published(
         graph = neighbour_graph(make_scaler().fit_transform(features), settings.neighbours)
         labels = spread_labels(graph, labels, settings.alpha).labels
         notes.append(f"After spreading, {(labels == 1).sum():,} count as cases and {(labels == 0).sum():,} do not.")
-    features, labels = features[~np.isnan(labels)], labels[~np.isnan(labels)]
+    rows, features, labels = (one[~np.isnan(labels)] for one in (rows, features, labels))
 
     selector, selected, fell_back = _select(features, labels, settings)
     if fell_back:
@@ -87,7 +89,7 @@ def fit_published(
     else:
         notes.append(f"Selection ({settings.selector}) kept {len(selected)} of {features.shape[1]} features.")
     classifier = fit_classifier(settings.classifier, selector.transform(features), labels, settings.seed)
-    return PublishedModel(selector, classifier, selected, fell_back, tuple(notes))
+    return PublishedModel(selector, classifier, selected, fell_back, tuple(notes), (rows, labels))
 
 
 def with_drawn_negatives(labels: np.ndarray, keys: np.ndarray, seed: int = 0) -> np.ndarray:

@@ -19,6 +19,8 @@ from oddfleet.fleet.baseline.peers import Course
 from oddfleet.fleet.model import RECIPE, FleetModel
 from oddfleet.fleet.run import Run
 from oddfleet.fleet.scoring import apply
+from oddfleet.learning.chances import Chances
+from oddfleet.learning.saved_classifier import SavedClassifier
 from oddfleet.learning.verdicts import Taught
 from oddfleet.store.codec import Tables, decode, encode, field_kinds
 from oddfleet.store.findings import heading_of
@@ -40,7 +42,8 @@ class SavedModel:
     course: Course
     """The peers' course on `calendar`, the latest horizon."""
     calendar: Calendar
-    taught: Taught | None
+    taught: Taught | SavedClassifier | None
+    chances: Chances | None
     cut: float
     blind_cut: float | None
     settings: Mapping[str, Any]
@@ -136,7 +139,7 @@ def _try_scoring(saved: SavedModel) -> None:
     panel = Panel(entities, model.channels, saved.calendar, values, model.observer.plan.additive, attributes)
     trial = apply(model, saved.course, panel)
     scores = trial.frame["score"].to_numpy()
-    if np.isnan(saved.taught.scores(trial.features, scores) if saved.taught else scores).any():
+    if np.isnan(saved.taught.scores(trial.features, scores) if isinstance(saved.taught, Taught) else scores).any():
         raise ValueError("it gives no scores")
 
 

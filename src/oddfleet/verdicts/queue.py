@@ -8,12 +8,11 @@ import polars as pl
 
 from oddfleet.data.notes import listed, quoted
 from oddfleet.errors import InputError
-from oddfleet.fleet.ranking import COLUMNS
+from oddfleet.fleet.ranking import OURS, RECOVERY
 from oddfleet.fleet.reasons.status import ACTIVE, ALWAYS_ZERO, STOPPED, TOO_LITTLE
 from oddfleet.store.verdicts import ASSIGNED, CLEARED, CONFIRMED, SKIPPED
 from oddfleet.verdicts.flags import NEW, RECOVERED, RETURNED
 from oddfleet.verdicts.ranker import Ranked
-from oddfleet.verdicts.seen import RECOVERY
 
 CASE = "case state"
 """The queue's own column, a struct, so that its fields take no name from the sites' columns."""
@@ -38,7 +37,7 @@ FILTERS: dict[str, dict[str, pl.Expr]] = {
     "status": {status: pl.col("status") == status for status in (ACTIVE, STOPPED, ALWAYS_ZERO, TOO_LITTLE)},
 }
 ANY = "any"
-SORTS = ("rank", "entity", "reason", "start", "shortfall", "score")
+SORTS = ("rank", "entity", "reason", "start", "shortfall", "score", "probability", RECOVERY)
 _BY_SITE = "column:"
 
 
@@ -90,7 +89,7 @@ def queue_of(ranked: Ranked) -> pl.DataFrame:
 
 
 def site_columns(queue: pl.DataFrame) -> list[str]:
-    return [name for name in queue.columns if name not in (*COLUMNS, "known", "probability", RECOVERY, CASE)]
+    return [name for name in queue.columns if name not in (*OURS, CASE)]
 
 
 def chosen(queue: pl.DataFrame, query: Query) -> pl.DataFrame:
@@ -136,8 +135,8 @@ def _site_text(queue: pl.DataFrame, name: str) -> pl.Expr:
 def _sort_key(queue: pl.DataFrame, sort: str) -> pl.Expr:
     if sort.startswith(_BY_SITE):
         return _site(queue, sort.removeprefix(_BY_SITE))
-    if sort not in SORTS:
-        raise InputError(f"the list sorts by one of {', '.join(SORTS)}, not {quoted(sort)}")
+    if sort not in (sorts := [name for name in SORTS if name in queue.columns]):
+        raise InputError(f"the list sorts by one of {', '.join(sorts)}, not {quoted(sort)}")
     return pl.col(sort)
 
 

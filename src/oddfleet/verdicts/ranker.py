@@ -92,8 +92,7 @@ class Ranked:
             return self
         saved, turn = self.scan.run, self.turn + 1
         try:
-            method, classifier = saved.settings.get("method") or "default", saved.settings.get("classifier")
-            run = with_verdicts(saved, labels, method, classifier)
+            run = with_verdicts(saved, labels)
         except InputError as error:  # The published method needs more labels than the default does.
             return Ranked(self.scan, saved, labels, trouble=str(error), turn=turn)
         return Ranked(self.scan, run, labels, moves=Moves.between(self.run, run), turn=turn)

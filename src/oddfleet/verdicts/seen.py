@@ -11,13 +11,13 @@ import polars as pl
 from oddfleet.data.layout.ids import match_ids
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
+from oddfleet.fleet.ranking import RECOVERY
 from oddfleet.fleet.run import Run
 from oddfleet.store.runs import StoredReadings
 from oddfleet.store.verdicts import Verdict
 
 ReadingsOf = Callable[[Sequence[str]], Panel]
 
-RECOVERY = "expected_recovery"
 STANDS_OUT = 0.02
 """How rare a score must be among ordinary entities for its period to mean something."""
 _SPREAD, _LATEST = 13, 3

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from oddfleet.cli.printing import progress, say, show_table
+from oddfleet.cli.ranking_options import Attributes, Formulas
 from oddfleet.cli.reading import with_options
 from oddfleet.data.options import ReadOptions
 
@@ -22,10 +23,12 @@ def evaluate(
     classifier: Annotated[str | None, typer.Option(help="The published method with svm, forest, ...")] = None,
     keep: Annotated[int | None, typer.Option(help="The published method, selecting this many features.")] = None,
     detector: Annotated[str | None, typer.Option(help="Score with this one detector, not the default.")] = None,
+    attributes: Attributes = True,
+    formulas: Formulas = None,
     compare: Annotated[str, typer.Option(help=_COMPARE, show_default=False)] = "",
     folds: Annotated[int, typer.Option(help="Folds of the cross-validation.")] = 5,
     repeats: Annotated[int, typer.Option(help="How often the folds are dealt again.")] = 3,
-    k: Annotated[int | None, typer.Option(help="For precision at k; by default the number of confirmed.")] = None,
+    k: Annotated[int | None, typer.Option(help="How many visits you can make; 20 if left out.")] = None,
     unknowns: Annotated[Literal["auto", "negative", "ignore"], typer.Option(help=_UNKNOWNS)] = "auto",
     rounds: Annotated[int, typer.Option(help="Bootstrap rounds, for --compare stability.")] = 100,
     direction: Annotated[Literal["both", "low", "high"], typer.Option(help="Which readings matter.")] = "both",
@@ -44,14 +47,14 @@ def evaluate(
         result = evaluate_fleet(
             files, labels, method=method, classifier=classifier, keep=keep, compare=compare, folds=folds,
             repeats=repeats, k=k, unknowns=unknowns, rounds=rounds, direction=direction, since=since, fdr=fdr,
-            detector=detector, seed=seed, progress=step, **reading,
+            detector=detector, attributes=attributes, formulas=formulas, seed=seed, progress=step, **reading,
         )  # fmt: skip
         step("Writing")
-        page, *tables = result.save(out, format)
-    say(*result.scan_notes, *result.notes)
+        page, *tables = (placed := result.write(out, format)).paths
+    say(str(result.hits), "", *result.scan_notes, *result.notes)
     sections = [section for section in sections_of(result.tables, result.unit, result.schemes) if section.printed]
     for section in sections:
         say("", section.title)
         show_table(section.headers, ([cell.text + cell.brief for cell in row] for row in section.rows))
     say(*dict.fromkeys(section.key for section in sections if section.key))
-    say("", lead_of(result.tables, result.unit), f"Wrote {page}, and {len(tables)} tables beside it.")
+    say("", lead_of(result.tables, result.unit), *placed.notes, f"Wrote {page}, and {len(tables)} tables beside it.")

@@ -1,7 +1,7 @@
 """`oddfleet score`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
@@ -18,7 +18,10 @@ from oddfleet.cli.ranking_options import (
     Scanned,
     Since,
     Sites,
+    Sort,
     Top,
+    Value,
+    VisitCost,
     WriteTable,
 )
 from oddfleet.cli.reading import with_options
@@ -35,8 +38,10 @@ def score(
     cases: Cases = None,
     since: Since = None,
     top: Top = None,
-    sort: Annotated[Literal["score", "shortfall"] | None, typer.Option(help="The order of the flagged.")] = None,
+    sort: Annotated[Sort | None, typer.Option(help="The order of the rows.")] = None,
     fdr: Annotated[float | None, typer.Option(help="The share of flags that may be false.")] = None,
+    value: Value = None,
+    visit_cost: VisitCost = None,
     sites: Sites = None,
     exempt: Exempt = None,
     write_table: WriteTable = None,
@@ -51,7 +56,8 @@ def score(
     with progress() as step:
         result = score_fleet(
             folder, files, out=out, format=format, cases=cases, since=since, top=top, sort=sort, fdr=fdr, sites=sites,
-            exempt=exempt, engine=engine, master=master, write_table=write_table, progress=step, **reading,
+            exempt=exempt, engine=engine, master=master, write_table=write_table, value=value, visit_cost=visit_cost,
+            progress=step, **reading,
         )  # fmt: skip
     if json:
         print_json(summary_of(result))

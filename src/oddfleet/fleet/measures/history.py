@@ -81,7 +81,8 @@ class Custom:
     def measure(self, seen: Seen) -> Measured:
         if not self.features:
             return Measured([])
-        found = np.stack([custom_features(seen.with_zeros(at), self.features) for at in seen.described], axis=2)
+        each = ((seen.with_zeros(at), seen.baseline.departure[:, at]) for at in seen.described)
+        found = np.stack([custom_features(series, self.features, departure) for series, departure in each], axis=2)
         return Measured(
             [Measure(f.name, found[:, at], f.hypothesis, seen.described) for at, f in enumerate(self.features)]
         )

@@ -1,16 +1,22 @@
-"""Say why verdicts lifted an entity: the way in which it most resembles the confirmed cases."""
+"""Why verdicts lifted an entity: the reading, or the attribute, in which it most resembles the confirmed cases."""
 
 import numpy as np
+import polars as pl
 
 from oddfleet.detectors.isolation_trees import column_medians
+from oddfleet.fleet.reasons.clauses.attributes import RaisedByAttribute
 from oddfleet.fleet.reasons.clauses.context import Likeness
 from oddfleet.fleet.reasons.record import channel_of
 from oddfleet.fleet.reasons.stored import reasons_in
 from oddfleet.fleet.run import Run
+from oddfleet.learning.saved_classifier import SavedClassifier
 from oddfleet.learning.verdicts import Taught
-from oddfleet.parallel import map_chunks
 
-LEADING_SHARE = 0.1
+LEADING_SHARE, RAISED_SHARE = 0.1, 0.25
+"""The parts of the ranking in which likeness is named, and in which an attribute is."""
+RAISED, RISEN = 0.25, 1.3
+"""An attribute is named if, with neutral ones, the score would be so much lower, or the rank so many times worse."""
+LONGEST, _AT_ONCE = 60, 500
 LIFTED = 1.5
 """The gain in log-odds from which likeness is named beside a reason that the entity already has."""
 CLEARLY = 0.5
@@ -32,35 +38,54 @@ _ASPECTS = {
 """By a feature's hypothesis, what it looks at."""
 
 
-def likeness_reasons(run: Run, taught: Taught) -> dict[str, str]:
-    """For the leading entities that likeness to the confirmed has lifted."""
-    if not taught.say:
+def likeness_reasons(run: Run, taught: Taught, prior: np.ndarray, attributes: pl.DataFrame | None) -> dict[str, str]:
+    """For the leading entities that verdicts have lifted. `prior` and `attributes` are the pool's."""
+    if not any(taught.weights):
         return {}
-    scores = run.scores[run.pool]
-    gain = (scores - run.blind["score"].to_numpy()[run.pool]) / taught.tail.scale
-    leading = (scores >= run.cut) | (run.model.tail.p_values(scores) <= LEADING_SHARE)
-    rows = np.flatnonzero(leading & (gain > 0))
-    ordinary = [reason.ordinary for reason in reasons_in(run.blind[run.pool[rows]], run.phrases)]
-    rows = rows[np.array(ordinary, bool) | (gain[rows] > LIFTED)]
-    marked = map_chunks(lambda part: taught.parts(run.features[rows[part]]).argmax(axis=1), len(rows), 256)
-    return _worded(run, rows, np.concatenate([rows[:0], *marked]))
+    scores, scale, count = run.scores[run.pool], taught.tail.scale, run.features.shape[1]
+    leading = (scores >= run.cut) | (scores >= np.nanquantile(run.scores, 1 - LEADING_SHARE))
+    judged = np.isfinite(np.where(prior == -np.inf, taught.stand_in, prior))
+    rows = np.flatnonzero(judged & (leading | (scores > np.nanquantile(run.scores, 1 - RAISED_SHARE))))
+    features, names = run.features[rows], [one.name for one in taught.joined.attributes] if taught.joined else []
+    own = attributes[rows] if attributes is not None and set(names) & set(attributes.columns) else None
+    plain = scores[rows] if own is None else np.minimum(taught.scores(features, prior[rows]), scores[rows])
+    ordered = np.sort(-run.scores)
+    rank, plain_rank = (np.searchsorted(ordered, -one) + 1 for one in (scores[rows], plain))
+    raised = (scores[rows] - plain > RAISED * scale) | (plain_rank > RISEN * rank + 2)
+    raised |= (plain < run.cut) & (scores[rows] >= run.cut)
+    gain, reasons = (plain - prior[rows]) / scale, reasons_in(run.blind[run.pool[rows]], run.phrases)
+    lifted = leading[rows] & (gain > np.where([reason.ordinary for reason in reasons], RAISED * raised, LIFTED))
+    lifted &= ~raised | np.isfinite(gain)
+    told, worded = np.flatnonzero(lifted | raised), {}
+    for some in np.split(told, range(_AT_ONCE, len(told), _AT_ONCE)):
+        parts = taught.parts(features[some], prior[rows[some]], None if own is None else own[some])
+        for at, entity, part in zip(
+            some.tolist(), run.blind["entity"].gather(run.pool[rows[some]]), parts, strict=True
+        ):
+            reason = reasons[at]
+            if run.labels.get(entity) == 1:
+                reason = reason.adding(Likeness("", confirmed=True))
+            elif lifted[at]:
+                reason = reason.adding(_likeness(run, int(part[:count].argmax())))
+            if raised[at] and own is not None and run.labels.get(entity) != 1:
+                name = max(
+                    (name for name in names if name in own), key=lambda name: part[count + 1 + names.index(name)]
+                )
+                value = own.get_column(name)[at]
+                reason = reason.adding(RaisedByAttribute("", name, None if value is None else str(value)[:LONGEST]))
+            worded[entity] = reason.words(run.phrases)
+    return worded
 
 
-def published_reasons(run: Run, selected: np.ndarray) -> dict[str, str]:
-    """For the predicted cases: the selected feature in which each lies farthest out, on the confirmed cases' side."""
-    features = run.features[:, selected].astype(float)
-    away = np.nan_to_num(features - column_medians(features))
-    away /= away.std(axis=0) + 1e-12
-    confirmed = [run.labels.get(entity) == 1 for entity in run.blind["entity"].gather(run.pool)]
+def published_reasons(run: Run, saved: SavedClassifier) -> dict[str, str]:
+    """For the predicted cases: the selected feature in which each lies farthest out, on the cases' side."""
+    middle = column_medians(known := saved.features.astype(float))
+    spread = (known := np.nan_to_num(known - middle)).std(axis=0) + 1e-12
+    typical = (known[saved.labels == 1].mean(axis=0) - known[saved.labels == 0].mean(axis=0)) / spread
     rows = np.flatnonzero((run.scores[run.pool] >= run.cut) & (run.blind["start"].is_not_null().to_numpy()[run.pool]))
-    leaning = away[rows] * np.sign(typical := away[confirmed].mean(axis=0))
+    leaning = np.nan_to_num(run.features[np.ix_(rows, saved.columns)] - middle) / spread * np.sign(typical)
     marked = (leaning * np.abs(typical)).argmax(axis=1)
-    clear = leaning[np.arange(len(rows)), marked] > CLEARLY
-    return _worded(run, rows, np.where(clear, selected[marked], -1))
-
-
-def _worded(run: Run, rows: np.ndarray, marked: np.ndarray) -> dict[str, str]:
-    """`rows` are positions in the pool, and `marked` a column for each, or -1 if no single one tells."""
+    marked = np.where(leaning[np.arange(len(rows)), marked] > CLEARLY, saved.columns[marked], -1)
     blind, worded = run.blind[run.pool[rows]], {}
     for entity, reason, column in zip(blind["entity"], reasons_in(blind, run.phrases), marked.tolist(), strict=True):
         likeness = Likeness("", confirmed=True) if run.labels.get(entity) == 1 else _likeness(run, column)

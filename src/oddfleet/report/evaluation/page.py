@@ -66,6 +66,7 @@ def evaluation_page(
     unit: str,
     source: str,
     schemes: Mapping[str, str],
+    answer: str = "",
 ) -> str:
     """`source` names the readings and their dates, and `schemes` tells what each planted scheme does."""
     plots = {} if curves is None else _plots(curves)
@@ -77,7 +78,7 @@ def evaluation_page(
         data={"x": compact(np.linspace(0, 100, CURVE_POINTS)), "plots": plots, "sections": lists},
         scripts=["evaluation/evaluation.js"],
         styles=["evaluation/evaluation.css"],
-        lead=lead_of(tables, unit),
+        lead=f"{answer} {lead_of(tables, unit)}".strip(),
         source=source,
         sections=sections,
         plotted=list(plots),
@@ -116,7 +117,7 @@ def sections_of(tables: Mapping[str, pl.DataFrame], unit: str, schemes: Mapping[
 def _metrics(table: pl.DataFrame) -> Section:
     methods = table.to_dicts()
     rows = [
-        [Cell(title), *(Cell(f"{row[metric]:.2f} ({_interval(row, metric)})") for row in methods)]
+        [Cell(title), *(Cell(_figure(row, metric, f" ({_interval(row, metric)})")) for row in methods)]
         for metric, title in METRICS.items()
     ]
     about = (
@@ -130,7 +131,7 @@ def _compared(name: str, table: pl.DataFrame) -> Section:
     rows = [
         [
             Cell(row["method"]),
-            *(Cell(f"{row[metric]:.2f}", _interval(row, metric)) for metric in METRICS),
+            *(Cell(_figure(row, metric), _interval(row, metric)) for metric in METRICS),
             Cell(
                 "" if row["features"] is None else f"{row['features']:.0f}",
                 f"none passed in {row['fell_back']:.0%} of folds" if row["fell_back"] else "",
@@ -168,6 +169,10 @@ def _caught(name: str, title: str, table: pl.DataFrame, by: str, unit: str, abou
     ]
     lengths = [f"for {length} {unit}" for length in table["length"].unique(maintain_order=True)]
     return Section(name, title, "", [by, *lengths], rows, name == "limits", _IN_TOP)
+
+
+def _figure(row: Mapping[str, Any], metric: str, beside: str = "") -> str:
+    return f"{row[metric]:.2f}{beside}" if row[metric] == row[metric] else "cannot tell"
 
 
 def _interval(row: Mapping[str, Any], metric: str) -> str:

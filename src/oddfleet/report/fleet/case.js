@@ -7,15 +7,21 @@ function courseText({ status, ongoing, last_seen }) {
   return status === "stopped" ? `it has stopped, and its last reading was ${last}` : `${ongoing ? "still going on" : "now over"}; last reading ${last}`;
 }
 
+const worthTiles = (row) => [
+  probabilityText(row) != null && tile(probabilityText(row), "probability that a visit finds a case"),
+  row.expected_recovery != null && tile(amount(row.expected_recovery), "expected recovery, before the cost of a visit"),
+];
+
 function caseTiles(row, { periods, timing }) {
-  if (!periods.length) return el("div", { class: "tiles" }, tile(timeText(row.last_seen) || "never", "last reading"));
+  if (!periods.length) return el("div", { class: "tiles" }, tile(timeText(row.last_seen) || "never", "last reading"), worthTiles(row));
   const main = fleet.channels[0], what = fleet.adds ? main : `mean ${main}`;
   const share = row.expected > 0 ? ` (${percent(Math.abs(row.shortfall) / row.expected)})` : "";
   return el("div", { class: "tiles" },
     tile(capital(periodText(row, timing)), `${counted(timing.steps, fleet.unit)}; ${courseText(row)}`, "wide"),
     row.expected != null && tile(amount(row.expected), `expected ${what}`),
     tile(amount(row.observed), `observed ${what}`),
-    row.expected != null && tile(amount(Math.abs(row.shortfall)), `${row.shortfall < 0 ? "more than expected" : "shortfall"}${share}`));
+    row.expected != null && tile(amount(Math.abs(row.shortfall)), `${row.shortfall < 0 ? "more than expected" : "shortfall"}${share}`),
+    worthTiles(row));
 }
 
 function scoreText({ score, flagged, rule }) {

@@ -9,12 +9,13 @@ import polars as pl
 
 from oddfleet.fleet.cases import Cases, cases_of
 from oddfleet.fleet.periods import runs_of
-from oddfleet.fleet.ranking import COLUMNS
+from oddfleet.fleet.ranking import COLUMNS, RECOVERY
 from oddfleet.fleet.reasons.clauses import Kind
 from oddfleet.fleet.reasons.clauses.levels import Drift
 from oddfleet.fleet.reasons.clauses.lines import LineClause
 from oddfleet.fleet.reasons.status import ACTIVE
 from oddfleet.fleet.run import Run
+from oddfleet.fleet.verdicts import is_published
 from oddfleet.report.fleet.heat import HeatLayout
 from oddfleet.report.fleet.lines import lines_of
 from oddfleet.report.fleet.sample import Sample, main_by_step, ordinary_steps, within_life
@@ -26,7 +27,7 @@ LONGEST_ATTRIBUTE = 200
 SPARK_POINTS = 60
 HONEST_SHARE = 0.7
 """An honest peer was cleared, or scores among this lowest share of the fleet."""
-_OURS = (*COLUMNS, "known")
+_OURS = (*COLUMNS, RECOVERY, "known")
 
 
 def row_of(ranked: Mapping[str, Any]) -> dict[str, Any]:
@@ -191,7 +192,7 @@ class Close:
         """What each hypothesis added to the score. None if its features were not kept, or did not make the score."""
         run = self.run
         place = int(np.searchsorted(run.pool, row))
-        other_method = run.settings.get("detector") or (run.labels and run.taught is None)
+        other_method = run.settings.get("detector") or is_published(run.settings)
         if place == len(run.pool) or run.pool[place] != row or other_method:
             return None
         parts = list(zip(run.model.observer.hypotheses, run.drivers[place].tolist(), strict=True))

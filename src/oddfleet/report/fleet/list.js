@@ -7,6 +7,12 @@ const FLEET_FILTERS = [
     ...["active", "stopped", "always zero", "too little history"].map((status) => [status, status, (row) => row.status === status])] },
 ];
 
+/** Only a verdict makes it certain. */
+function probabilityText({ probability, known }) {
+  if (probability == null || known) return null;
+  return probability < 0.005 ? "under 1%" : percent(Math.min(probability, 0.99));
+}
+
 const rankingColumns = () => [
   { key: "rank", name: "Rank", role: "title", cell: (row) => whole(row.rank) },
   { key: "entity", name: "Entity", role: "title", cell: (row) => [rowButton(row.entity), badges(row)] },
@@ -16,6 +22,9 @@ const rankingColumns = () => [
   { key: "start", name: "Period", cell: (row) => [periodText(row, row.spark.timing) || null, row.first_flagged != null && el("small", {}, `first flagged ${timeText(row.first_flagged)}`)] },
   { key: "shortfall", name: "Shortfall", number: true, falling: true, note: fleet.channels[0], cell: (row) => amount(row.shortfall) || null,
     hint: "Expected less observed, over the period. Below 0, it read more than expected." },
+  ...(fleet.priced ? [{ key: "expected_recovery", name: "Recovery", number: true, falling: true, note: "expected", cell: (row) => amount(row.expected_recovery) || null,
+    hint: "The probability, times the shortfall, times the price of a unit; before the cost of a visit." }] : []),
+  { key: "probability", name: "Probability", number: true, falling: true, hint: "That a visit finds a case.", cell: (row) => probabilityText(row) },
   { key: "score", name: "Score", number: true, falling: true, hint: "Higher is stranger.", cell: (row) => row.score?.toFixed(1) },
 ];
 

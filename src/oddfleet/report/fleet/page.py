@@ -49,7 +49,7 @@ def render_fleet(run: Run, cases: int | None = None, flags: pl.DataFrame | None 
 def fleet_of(run: Run, sample: Sample) -> dict[str, Any]:
     """All that the views need to know of the fleet, whatever the verdicts."""
     heat = HeatLayout.of(run.calendar, run.model.observer.plan.timeline)
-    return {**overview_of(run, sample), "heat": heat.summary()}
+    return {**overview_of(run, sample), "heat": heat.summary(), "priced": run.settings.get("value") is not None}
 
 
 def _most_wanted(ranking: pl.DataFrame, flags: pl.DataFrame | None) -> pl.DataFrame:

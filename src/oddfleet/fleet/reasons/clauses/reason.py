@@ -43,6 +43,7 @@ class Kind(StrEnum):
     FAINT = auto()
     SHARED = auto()
     LIKENESS = auto()
+    ATTRIBUTE = auto()
     UNJUDGED = auto()
     STORED = auto()
     OTHER_GOODS = auto()
