@@ -131,3 +131,10 @@ def test_a_series_reads_a_dial_as_a_fleet_does():
     np.testing.assert_allclose(single.values[0], use)
     assert single.dials == ("kwh",) and noted(single, "running total") and single.times[1] == dt.datetime(2024, 1, 2)
     assert np.nanmax(read_single(one, ReadOptions(cumulative="none")).values) > 4000
+
+
+def test_a_poor_line_leaves_its_days_to_be_judged():
+    rng = np.random.default_rng(0)
+    dials = (400 + rng.gamma(4, 0.5, (4, 480)).cumsum(1)).round(2)
+    panel = read(fleet(dials, minutes=60).filter(rng.random(dials.size) < 0.9))
+    assert panel.exempt is None or panel.exempt.mean() < 0.01

@@ -141,6 +141,7 @@ def to_panel(readings: Readings, calendar: Calendar | None = None) -> Panel:
         tuple(notes),
         opening,
         tally(readings.lines, layout) if readings.lines is not None and is_tallied(layout) else None,
+        longest_wait=layout.longest_wait,
     )
 
 

@@ -193,6 +193,7 @@ class History:
             first = self.index.select(pl.col(f"^{OPENING}.*$").gather(places))
             opening = first.to_numpy() if first.width else np.full(values.shape[:2], np.nan)
         panel = Panel(ids.to_numpy(), contents.channels, calendar, values, contents.additive, attributes, exempt)
+        panel = replace(panel, longest_wait=self.layout.longest_wait) if self.layout else panel
         return replace(panel, opening=opening, tallies=self._tallies(np.unique(shard[shard >= 0]), calendar))
 
     def _tallies(self, shards: np.ndarray, calendar: Calendar) -> Tallies | None:

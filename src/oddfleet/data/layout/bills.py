@@ -71,6 +71,12 @@ def step_to_share_among(entities: np.ndarray, ticks: np.ndarray) -> Step:
     return Step.of(nearest_months(usual) if usual >= 20 * DAY else WEEK)
 
 
+def longest_wait(entities: np.ndarray, ticks: np.ndarray, step: Step) -> int:
+    """In steps: well beyond nearly all the gaps between readings, and the step that the last one covers in part."""
+    gaps = np.diff(step.slots(ticks))[entities[1:] == entities[:-1]]
+    return 1 + int(1.5 * np.quantile(gaps, 0.995)) if len(gaps) else 1
+
+
 def _day_of_month(moments: np.ndarray) -> np.ndarray:
     return (moments - moments.astype("M8[M]")).astype(np.int64) // DAY_TICKS
 

@@ -1,7 +1,7 @@
 """All that was settled about an input, so that more of it can be read in just the same way."""
 
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from oddfleet.data.layout.steps import Step
@@ -91,6 +91,8 @@ class Layout:
     group: str | None = None
     encoding: str | None = None
     """Of the text files that were read, unless they were Unicode."""
+    longest_wait: int = field(default=0, kw_only=True)
+    """Where amounts are spread over uneven gaps: the steps that may well pass without a reading. Else 0."""
     totals: tuple[str, ...] = ()
     """Ids that only add up or average other entities, and are left out."""
     billed: bool = False
@@ -114,5 +116,5 @@ class Layout:
 
 
 def _built(kind: Any, stored: dict[str, Any]) -> Any:
-    known = {field.name: stored[field.name] for field in fields(kind) if field.name in stored}
+    known = {own.name: stored[own.name] for own in fields(kind) if own.name in stored}
     return kind(**{name: tuple(value) if isinstance(value, list) else value for name, value in known.items()})

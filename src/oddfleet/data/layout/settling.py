@@ -8,7 +8,7 @@ import polars as pl
 from oddfleet.data.cells import words
 from oddfleet.data.cells.numbers import read_numbers, without_placeholders
 from oddfleet.data.cells.times import to_ticks
-from oddfleet.data.layout.bills import are_uneven, cover_their_gaps, step_to_share_among
+from oddfleet.data.layout.bills import are_uneven, cover_their_gaps, longest_wait, step_to_share_among
 from oddfleet.data.layout.channels import find_additive, find_column_uses, stated_unit
 from oddfleet.data.layout.rows import KeyedRows, numbers_of, own_columns
 from oddfleet.data.layout.sales import SPARSE, are_sales, find_repeats, share_of_steps
@@ -80,6 +80,8 @@ def settle_layout(rows: KeyedRows, shape: Shape, options: ReadOptions) -> tuple[
     repeats = options.repeats or find_repeats(typed, sources, own, shape, sales)
     kinds = tuple(additive), adds, dials
     layout = Layout(shape, *kinds, step, None if events else own, repeats, sources, None, attributes, options.group)
+    if shared_out or seldom:
+        layout = replace(layout, longest_wait=longest_wait(entities, ticks, step))
     return replace(layout, billed=billed), list(uses.notes)
 
 

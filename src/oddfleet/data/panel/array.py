@@ -26,6 +26,8 @@ class Panel:
     """float64, C order, entities x channels x time."""
     additive: tuple[bool, ...]
     """For each channel: do its readings add up over time (revenue), or average (a share, a price, a temperature)?"""
+    longest_wait: int = field(default=0, kw_only=True)
+    """As in the layout: 0 unless amounts were spread over uneven gaps."""
     attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
     """Static columns, a row per entity in the same order; no columns if there are none."""
     exempt: np.ndarray | None = None

@@ -8,6 +8,8 @@ from oddfleet.data.cells.times import DAY_TICKS
 from oddfleet.data.layout.settled import Layout
 
 _DECIMALS = 6
+_LONG_GAP = 4
+"""Shorter ones are common on a poor line, and setting their days aside would leave little to judge."""
 
 
 def shared_out(
@@ -36,16 +38,29 @@ def shared_out(
     return sums.reshape(count, length), covered.reshape(count, length) / np.diff(starts)
 
 
-def is_spread(values: np.ndarray) -> np.ndarray:
-    """Along the last axis of a dial's use: the equal parts of one difference, as against readings that repeat."""
-    alike = np.isclose(values[..., 1:], values[..., :-1], 1e-12, 0) & (values != values.round(_DECIMALS))[..., 1:]
-    edge = np.zeros((*values.shape[:-1], 1), bool)
-    return np.concatenate([edge, alike], -1) | np.concatenate([alike, edge], -1)
+def is_part(values: np.ndarray) -> np.ndarray:
+    """Of amounts that were shared out: those that are not one whole reading."""
+    return np.asarray(values != values.round(_DECIMALS))
+
+
+def is_spread(values: np.ndarray, least: int = 2) -> np.ndarray:
+    """Along the last axis of a dial's use: at `least` so many equal parts of one difference. Repeats are not."""
+    count = max(values.shape[-1] - least + 1, 0)
+    begins, spread = is_part(values[..., :count]), np.zeros(values.shape, bool)
+    for later in range(1, least):
+        begins &= np.isclose(values[..., later : later + count], values[..., :count], 1e-12, 0)
+    for later in range(least):
+        spread[..., later : later + count] |= begins
+    return spread
 
 
 def with_gaps_exempt(exempt: np.ndarray | None, values: np.ndarray, layout: Layout) -> np.ndarray | None:
     """Where dials are read at every step, a gap's even parts would look like a stuck meter, so they are no evidence."""
-    if not layout.cumulative[0] or layout.reading_step is None or not (gaps := is_spread(values[:, 0])).any():
+    if (
+        not layout.cumulative[0]
+        or layout.reading_step is None
+        or not (gaps := is_spread(values[:, 0], _LONG_GAP)).any()
+    ):
         return exempt
     return gaps if exempt is None else gaps | exempt
 

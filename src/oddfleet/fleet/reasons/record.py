@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oddfleet.data.panel.array import Panel
-from oddfleet.data.panel.spreading import is_spread
+from oddfleet.data.panel.spreading import is_part, is_spread
 from oddfleet.fleet.baseline.departures import Baseline
 from oddfleet.fleet.baseline.signals import SignalPlan
 from oddfleet.fleet.baseline.timeline import FEWEST_STEPS
@@ -22,7 +22,7 @@ class Record:
     plan: SignalPlan
     relearn: Relearn | None
     values: np.ndarray
-    """Channels x readings. The even parts of a dial's difference over a gap are no readings, and are left out."""
+    """Channels x readings. The parts of an amount that was spread over a gap are no readings, and are left out."""
     signals: np.ndarray
     knee: np.ndarray
     expected: np.ndarray
@@ -73,7 +73,9 @@ class Record:
             reported,
             counted,
         )
-        values = panel.values if panel.opening is None else np.where(is_spread(panel.values), np.nan, panel.values)
+        values = panel.values
+        if panel.longest_wait or panel.opening is not None:
+            values = np.where((is_part if panel.longest_wait else is_spread)(values), np.nan, values)
         return cls(plan, relearn, values, signals, knee, *arrays)
 
     def take(self, rows: int | np.ndarray) -> "Record":

@@ -43,7 +43,7 @@ def status_of(panel: Panel, plan: SignalPlan, tail: np.ndarray, missed: np.ndarr
     judged = reported & life_of(reported, idle if plan.zero_is_closed else None)
     if panel.exempt is not None:
         judged &= ~by_step(panel.exempt).any(axis=-1)
-    patience = np.full(len(panel), float(max(3, plan.timeline.rhythm)))
+    patience = np.full(len(panel), float(max(3, plan.timeline.rhythm, panel.longest_wait / plan.timeline.stride)))
     if panel.opening is not None:  # A dial that is read now and then has stopped only after an unusually long wait.
         dial = panel.values[:, 0]
         unread = is_spread(dial) & np.isclose(dial, np.roll(dial, 1, axis=1), 1e-12, 0)

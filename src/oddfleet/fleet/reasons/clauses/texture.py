@@ -11,6 +11,7 @@ import numpy as np
 from oddfleet.fleet.reasons.clauses.reason import Clause, Kind
 from oddfleet.fleet.reasons.expectation import Expectation
 from oddfleet.fleet.reasons.phrases import Phrases, against, amount, percent
+from oddfleet.fleet.reasons.record import channel_of
 
 FEWEST = 5
 PROBES = 24
@@ -188,6 +189,8 @@ def movement(expectation: Expectation, signal: int, inside: np.ndarray, least: f
     now, usual = (np.flatnonzero(part & (departure == departure)) for part in (inside, expectation.outside))
     if min(len(now), len(usual)) < 2 * FEWEST:
         return None
+    if np.isnan(record.plan.timeline.by_step(record.values[channel_of(record.plan, signal)])[now]).mean() > 0.5:
+        return None  # Amounts that were spread over gaps move with the days on which they were read.
     if rhythm := _rhythm(expectation, signal, now, usual):
         return rhythm
     moves, usual_moves = (np.diff(departure[steps]) for steps in (now, usual))
