@@ -259,9 +259,38 @@ def test_a_whole_history_has_plain_words_its_whole_life_and_no_shortfall(measure
     assert (row["start"], row["end"], row["shortfall"]) == (day(0), day(DAYS - 1), None)
 
 
-def test_a_shared_change_is_an_event():
-    row, _ = changed(lambda x, _: 1.3 * x, ordinary=np.ones(40, bool), clauses={0: [Shared("", 20, START)]})
-    assert row["reason"].endswith("; 20 entities share this change from 10 Apr 2024: an event, not a case")
+def test_a_shared_change_leaves_an_entity_ordinary():
+    row, reason = changed(lambda x, _: x, ordinary=np.ones(40, bool), shared={0: Shared("revenue", 20, START)})
+    assert reason.ordinary and row["reason"].endswith("in revenue: 20 entities share this change from 10 Apr 2024")
+
+
+@pytest.mark.parametrize(("value", "usual", "told"), [(0.01, 0, False), (0.03, 0.11, False), (0.2, 0.01, True)])
+def test_a_habit_is_named_only_if_it_is_far_more_frequent_than_usual(value, usual, told):
+    oddities = {0: [Oddity(0, Measure.ROUNDNESS, value, usual)]}
+    row, _ = changed(lambda x, _: x, marks=[], oddities=oddities, lifelong=np.ones(40))
+    assert ("round number" in row["reason"]) == told
+
+
+@pytest.mark.parametrize("closed", [0, np.nan])
+def test_holidays_and_days_off_add_nothing_to_what_was_expected(closed):
+    values, holidays = takings(40, DAYS), [20, 60, 115, 129, 150, 200]
+    values[:, 6::7] = values[2:, holidays] = values[0, holidays] = closed
+    honest, values[0, START:STOP] = np.nansum(values[0, START:STOP]), np.nan
+    row, reason = described(panel_of(values), ROUGH)
+    assert reason.kind == Kind.BREAK and row["expected"] == pytest.approx(honest, rel=0.035)
+
+
+@pytest.mark.parametrize("marks", [[], [(3, 5)], [(60, 90)]])
+def test_a_slight_drift_of_many_channels_is_told_before_the_whole_history(marks):
+    values = np.random.default_rng(0).normal(500, 1, (40, 8, 90))
+    values[0] += np.resize([2.5, -2.5], (8, 1)) * np.exp((np.arange(90) - 90) / 25)
+    panel = replace(panel_of(values), channels=tuple(f"sensor {at}" for at in range(8)), additive=(False,) * 8)
+    oddities = {0: [Oddity(2, Measure.FOLLOWING, 1, 0)]}
+    row, reason = described(panel, marks, oddities=oddities, lifelong=np.ones(40))
+    assert reason.kind in (Kind.DRIFT, Kind.LEVEL, Kind.STEP) and reason.periods[0][0] > 10 and row["ongoing"]
+    (more,) = (clause for clause in reason.clauses if clause.kind == Kind.MORE_CHANNELS)
+    assert {name[-1] for name in more.up} <= set("0246") and {name[-1] for name in more.down} <= set("1357")
+    assert all(name in row["reason"] for name in more.up + more.down)
 
 
 def test_a_clause_added_later_makes_an_ordinary_entity_a_lead():

@@ -8,14 +8,21 @@ from oddfleet.fleet.judging import Judged
 from oddfleet.fleet.measures import history
 from oddfleet.fleet.measures.blocks import Column
 from oddfleet.fleet.model import FleetModel
-from oddfleet.fleet.reasons.clauses.context import Shared
 from oddfleet.fleet.reasons.clauses.history import Measure, Oddity
 from oddfleet.fleet.reasons.grounds import Grounds
+from oddfleet.fleet.reasons.sharing import shares_of
 
 ORDINARY, MOST_TOLD = 0.1, 50
 """An entity is ordinary if this share of honest ones would score as high, or this many of the sample's."""
 FAR = 1.2
 """A measure is worth naming from here on, where 1 is the fleet's first or last decile."""
+VERY_FAR = 3.0
+"""Likewise for one that no chart shows, or that lies far out by chance in a short history."""
+LEAST_PART = 0.2
+"""A measure raised the score if it added this share of what the leading one did."""
+_OBSCURE = (Measure.FOLLOWING, Measure.RHYTHM)
+_TOLD_AS = {history.RECENT: history.TREND, history.VOLATILITY: history.NOISE}
+"""Measures that have no words of their own count for their nearest kin."""
 _TOLD = {
     history.LEVEL: Measure.LEVEL, history.OPENING: Measure.OPENING, history.NOISE: Measure.VOLATILITY,
     history.TREND: Measure.TREND, history.ZEROS: Measure.ZEROS, history.ABSENCE: Measure.ABSENCE,
@@ -34,11 +41,11 @@ def grounds_of(judged: Judged, model: FleetModel, course: Course, since: int) ->
             credit += gains[:, own[signal[own] < 0]].sum(axis=1, keepdims=True) * block.credit
     usual = min(ORDINARY, MOST_TOLD / len(model.peers.entities))
     ordinary = (model.tail.p_values(judged.scores) > usual) | ~judged.wanted
-    events = [Shared("", members, course.cohorts.start(at)) for at, members in enumerate(course.cohorts.members)]
-    shared = {row: [events[at]] for row, at in enumerate(observation.seen.baseline.cohort.tolist()) if at >= 0}
+    asked = model.direction or since  # Other marks might be of a change that was not asked about.
+    shared, marks = shares_of(course.cohorts, observation.seen.baseline, observer.plan, ~ordinary & (not asked))
     lifelong = gains[:, observer.positions(*OF_HISTORY)].sum(axis=1) / (gains.sum(axis=1) + 1e-9)
     oddities = _oddities(model, observation.features, gains, np.flatnonzero(~ordinary))
-    return Grounds(ordinary, lifelong, credit, oddities, shared, model.direction, since)
+    return Grounds(ordinary, lifelong, credit, oddities, {}, model.direction, since, shared=shared, marks=marks)
 
 
 def sum_by(parts: np.ndarray, owner: np.ndarray, count: int) -> np.ndarray:
@@ -48,7 +55,7 @@ def sum_by(parts: np.ndarray, owner: np.ndarray, count: int) -> np.ndarray:
 
 
 def _oddities(model: FleetModel, features: np.ndarray, gains: np.ndarray, rows: np.ndarray) -> dict[int, list[Oddity]]:
-    """For these rows, the plain measures of the whole history that lie far out, those that add most first."""
+    """For these rows, the plain measures of the whole history that raised the score and lie far out, the most first."""
     observer, scales = model.observer, model.evidence.sources.misfit.scales
     columns = [observer.columns[at] for at in scales.columns]
     told = {at: measure for at, column in enumerate(columns) if (measure := _told(column))}
@@ -59,10 +66,14 @@ def _oddities(model: FleetModel, features: np.ndarray, gains: np.ndarray, rows: 
         unit = abs(values[level[signal]]) if told[at] == Measure.TREND and observer.plan.signals[signal].relative else 1
         return Oddity(signal, told[at], values[at] * unit, scales.middle[at] * unit, name)
 
+    place = {(column.signal, column.measure): at for at, column in enumerate(columns)}
+    kin = [place.get((c.signal, _TOLD_AS.get(c.measure, c.measure)), at) for at, c in enumerate(columns)]
+    added = sum_by(gains[rows][:, scales.columns], np.array(kin), len(kin))
+    obscure = np.array([told.get(at) in _OBSCURE for at in range(len(columns))])
     found = {}
-    for row, far in zip(rows.tolist(), np.abs(scales.deviations(features[rows])), strict=True):
-        order = np.argsort(-gains[row, scales.columns] - 0.01 * far, kind="stable")
-        leading = [at for at in order[far[order] > FAR].tolist() if at in told][:3]
+    for row, far, gain in zip(rows.tolist(), np.abs(scales.deviations(features[rows])), added, strict=True):
+        worth = (far > np.where(obscure, VERY_FAR, FAR)) & (gain > LEAST_PART * gain.max())
+        leading = [at for at in np.lexsort([-gain, obscure]).tolist() if worth[at] and at in told][:6]
         found[row] = [oddity(features[row, scales.columns], at) for at in leading]
     return found
 

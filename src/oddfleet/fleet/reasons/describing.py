@@ -43,7 +43,10 @@ def describe(
         phrases or Phrases(panel.calendar, plan.timeline),
     )
     tail = status.idle_tail(panel, plan)
-    inside = periods.inside & np.logical_or.accumulate(record.counted, axis=1)
+    inside = periods.inside.copy()
+    for row in grounds.marks.keys() - grounds.lines.keys():
+        inside[row] = grounds.marks[row]
+    inside &= np.logical_or.accumulate(record.counted, axis=1)
     rough = expectation_of(record, inside)
     state = status.status_of(panel, plan, tail, lost := _missed_at_end(rough, tail))
     judged, stopped = np.isin(state, (status.ACTIVE, status.STOPPED)), state == status.STOPPED
@@ -69,6 +72,8 @@ def describe(
         reasons[row], inside[row], founded[row] = reason, marks_of(reason.periods, record.steps), exact.founded
         totals = exact.main_steps(inside[row], marks_of(reason.missed, record.steps))
         expected[row], observed[row] = (steps.sum() for steps in totals)
+    for row, shared in grounds.shared.items():
+        reasons[row] = replace(reasons[row], clauses=[*reasons[row].clauses, shared])
     for row in np.flatnonzero(~judged).tolist():
         reasons[row] = Reason([Unjudged("", state[row] == status.ALWAYS_ZERO)])
     _add_stops(reasons, record, stopped & ~(inside & tail).any(axis=1), tail, lost > absence.DUE)

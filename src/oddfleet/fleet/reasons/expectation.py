@@ -97,6 +97,8 @@ def expectation_of(record: Record, inside: np.ndarray) -> Expectation:
         1 - course[..., plan.habit("idle"), :].clip(0, 1),
     )
     works = reports * busy if plan.additive[0] else reports
+    # On a day off or a holiday, the trace of a chance that the fit leaves must add nothing to a total.
+    reports, works = (np.where(p < 0.1 * p.mean(axis=-1, keepdims=True), 0, p) for p in (reports, works))
     return Expectation(record, outside, course, works if plan.zero_is_closed else reports, works)
 
 

@@ -20,10 +20,14 @@ class Grounds:
     oddities: Mapping[int, Sequence[Oddity]] = field(default_factory=dict)
     """By row: how the whole history differs most from the fleet's, the strongest first."""
     clauses: Mapping[int, Sequence[Clause]] = field(default_factory=dict)
-    """By row: what is known from beyond the entity's own readings, such as `Shared`."""
+    """By row: what is known from beyond the entity's own readings, and is a reason to look."""
     direction: int = 0
     """-1 if only drops were asked about, 1 if only rises."""
     since: int = 0
     """The step that a period must reach, to be asked about."""
+    shared: Mapping[int, Clause] = field(default_factory=dict)
+    """By row: the change that it shares with many others, which what is expected of it allows for."""
+    marks: Mapping[int, np.ndarray] = field(default_factory=dict)
+    """By row: marks that replace the score's, which were misled by such a change."""
     lines: Mapping[int, Sequence[Clause]] = field(default_factory=dict)
     """By row: what its receipt lines show, where that goes first. Of an `ordinary` entity, it is what the marks are."""

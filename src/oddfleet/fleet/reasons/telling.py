@@ -13,6 +13,7 @@ from oddfleet.fleet.reasons.clauses.levels import InAll, Level
 from oddfleet.fleet.reasons.expectation import Expectation, expectation_of
 from oddfleet.fleet.reasons.grounds import Grounds
 from oddfleet.fleet.reasons.record import Record
+from oddfleet.fleet.reasons.spells.breadth import broad_change
 from oddfleet.fleet.reasons.spells.edges import Contrast
 from oddfleet.fleet.reasons.spells.outline import completed, outline
 from oddfleet.fleet.reasons.spells.saying import LEVELS, SpellClauses
@@ -32,17 +33,22 @@ def tell(
     oddities = [clause for oddity in grounds.oddities.get(row, ()) if (clause := lifelong_of(record, oddity))]
     events = rare_events(record, credit)
     told: list[Clause]
+    broad = None
     if events and (credit[record.plan.rare].sum() >= 0.4 * credit.sum() or (lifelong and not oddities)):
         spells = []
     else:
         spells = outline(rough, marks, credit) if rough.founded else []
+        if lifelong and all(spell.form in (Kind.LEVEL, Kind.STEP, Kind.DRIFT, Kind.ODD_STEPS) for spell in spells):
+            broad = broad_change(record, spells, credit)
+        if broad:
+            spells = [broad]
         # What makes a whole history erratic is often a few spikes.
-        if (lifelong or not spells) and (odd := odd_steps(record, life, credit)):
+        elif (lifelong or not spells) and (odd := odd_steps(record, life, credit)):
             spells = [odd, *(spell for spell in spells if spell.form != odd.form and spell.strength >= 2 * PLAIN)]
         # Events that did not score are told where the totals are of them, or where there is nothing else.
         if any(spell.clarity >= CLEAR for spell in spells):
             events = [replace(clause, follows=False) for clause in events if clause.signal == record.name(0)]
-    least = PLAIN if events or (lifelong and oddities) else CLEAR
+    least = PLAIN if not broad and (events or (lifelong and oddities)) else CLEAR
 
     def expect(inside: np.ndarray) -> Expectation:
         return rough if np.array_equal(inside, marks) else expectation_of(record.apart_from(inside), inside)
@@ -65,7 +71,8 @@ def tell(
     echoes = _MOVEMENT if not lifelong or any(clause.kind in _MOVING for clause in told) else ()
     echoes += (Measure.ZEROS, Measure.ABSENCE) if any(clause.missed for clause in told) else ()
     also = [clause for clause in oddities if clause.measure not in echoes and grounds.lifelong[row] > 0.25][:1]
-    return Reason([*also, *told] if lifelong else [*told, *also], runs_of(inside)), expectation
+    leads = lifelong and not broad and not events
+    return Reason([*also, *told] if leads else [*told, *also], runs_of(inside)), expectation
 
 
 def _lifelong(oddities: Sequence[Lifelong]) -> list[Lifelong]:

@@ -30,7 +30,6 @@ _FOR = {
 _AGAINST = {
     Kind.DRIFT: "The change was gradual, as honest changes in custom or use often are.",
     Kind.ODD_STEPS: "Only single readings stand out, which one-off events or errors could explain.",
-    Kind.SHARED: "Many other entities made the same change.",
     Kind.FAINT: "No single change stands out.",
 }
 
@@ -56,7 +55,7 @@ def weigh(reason: Reason, expectation: Expectation, phrases: Phrases, ongoing: b
     inside = marks_of(reason.periods, record.steps)
     _weigh_size(found, reason, expectation, inside, phrases.unit)
     _weigh_breaks(found, reason, phrases)
-    if peers and Kind.SHARED not in kinds:
+    if peers:
         _weigh_peers(found, expectation, inside)
     if ongoing and Kind.ODD_STEPS not in kinds:
         found.for_inspection.append("It has not been seen to return to normal.")

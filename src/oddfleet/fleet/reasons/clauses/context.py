@@ -18,7 +18,8 @@ class Shared(Clause):
 
     def words(self, phrases: Phrases) -> str:
         since = "" if self.start is None else f" from {phrases.dates[self.start]}"
-        return f"{self.entities:,} entities share this change{since}: an event, not a case"
+        shared = f"{self.entities:,} entities share this change{since}"
+        return f"what is expected allows for a change in {self.signal}: {shared}"
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,9 @@ class Measure(StrEnum):
     CUSTOM = auto()
 
 
+_SHARES = (Measure.ZEROS, Measure.ABSENCE, Measure.REPEATS, Measure.ROUNDNESS)
+
+
 @dataclass(frozen=True)
 class Oddity:
     signal: int
@@ -97,7 +100,7 @@ class Lifelong(Clause):
             case Measure.ROUNDNESS:
                 return f"{self.channel} was a round number {shares}"
             case Measure.PEAK:
-                return f"{signal} peaked at {amount(value, 2)} times its average ({amount(usual, 2)} for most)"
+                return f"{signal} peaked at {value:.1f} times its average ({usual:.1f} for most)"
             case Measure.FOLLOWING:
                 return f"{signal} followed the ups and downs of similar entities {'more' if more else 'less'} than most"
             case Measure.RHYTHM:
@@ -113,16 +116,22 @@ def lifelong_of(record: Record, oddity: Oddity) -> Lifelong | None:
     if not abs(oddity.value - oddity.usual) > 1e-9 * abs(oddity.usual):
         return None
     channel = channel_of(plan, oddity.signal)
+    if oddity.measure == Measure.PEAK and oddity.value < 1.25 * oddity.usual:
+        return None
+    if channel in plan.rare and oddity.measure not in (Measure.OPENING, Measure.CUSTOM):
+        return None  # Its events are told themselves.
+    if oddity.measure in _SHARES and not _beyond_chance(oddity, int((record.counted & record.reported).sum())):
+        return None
     if oddity.measure == Measure.REPEATS and _repeats_by_chance(record.signals[channel]):
         return None
-    if (
-        oddity.measure == Measure.REPEATS
-        and (record.working & np.isnan(plan.timeline.by_step(record.values[0])).all(axis=1)).any()
-    ):
-        return None  # They are the even parts of a dial's differences.
     signal = channel if plan.signals[oddity.signal].kind == "habit" else oddity.signal
     figures = float(oddity.value), float(oddity.usual)
     return Lifelong(record.name(signal), record.name(channel), oddity.measure, *figures, oddity.name)
+
+
+def _beyond_chance(share: Oddity, steps: int) -> bool:
+    """Far more such steps than most have. Fewer are nothing to inspect."""
+    return (share.value - share.usual) * steps >= 4 * (1 + steps * share.usual * (1 - share.usual)) ** 0.5
 
 
 def _repeats_by_chance(series: np.ndarray) -> bool:
@@ -138,13 +147,13 @@ class RareEvents(Clause):
     """The steps that had any."""
     most: float
     follows: bool = False
+    rises: bool = False
+    """Whether the channel is a counter, so that the events are its rises."""
 
     def words(self, phrases: Phrases) -> str:
-        size = (
-            f"up to {amount(self.most)} on {phrases.steps(self.count)}"
-            if self.count > 1
-            else f"counted {amount(self.most)}"
-        )
+        size = f"{'rose by' if self.rises else 'counted'} {amount(self.most)}"
+        if self.count > 1:
+            size = f"{'rose by ' * self.rises}up to {amount(self.most)} on {phrases.steps(self.count)}"
         return f"{self.signal} {size}{self.dates(phrases)}{'' if self.follows else ' (most entities have none)'}"
 
 
@@ -156,6 +165,7 @@ def rare_events(record: Record, credit: np.ndarray) -> list[RareEvents]:
         if len(steps := np.flatnonzero(np.abs(counts) > 0)):
             burden = np.log1p(np.abs(counts[steps]) / record.plan.event_size[signal]).sum()
             most, when = float(max(counts[steps], key=abs)), [(int(steps[0]), int(steps[-1]) + 1)]
-            found.append((credit[signal] > 0, burden, RareEvents(record.name(signal), len(steps), most, when=when)))
+            events = RareEvents(record.name(signal), len(steps), most, rises=signal in record.plan.dials, when=when)
+            found.append((credit[signal] > 0, burden, events))
     found.sort(key=lambda item: item[:2], reverse=True)
     return [replace(events, follows=at > 0) for at, (*_, events) in enumerate(found[:MOST_RARE])]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from oddfleet.fleet.reasons.clauses.reason import Clause, Kind
 from oddfleet.fleet.reasons.phrases import Phrases, against, counted, listed
 
-MOST_DATES = 16
+MOST_DATES, MOST_NAMES = 16, 4
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,9 @@ class Level(Clause):
         return against(self.seen, self.usual, self.relative)
 
     def words(self, phrases: Phrases) -> str:
-        return f"{self.signal} {self.change}{self.dates(phrases)}"
+        # "sensor 8 1.3 above" cannot be read.
+        verb = " was" if self.signal[-1:].isdigit() and self.change[0].isdigit() else ""
+        return f"{self.signal}{verb} {self.change}{self.dates(phrases)}"
 
 
 @dataclass(frozen=True)
@@ -78,18 +80,28 @@ class OddSteps(Level):
 @dataclass(frozen=True)
 class AsUsual(Clause):
     kind = Kind.AS_USUAL
+    overall: bool = False
+    """Whether another clause tells of a change within it."""
 
     def words(self, phrases: Phrases) -> str:
-        return f"{self.signal}{f' per {phrases.unit}' if phrases.timeline.stride > 1 else ''} as usual"
+        whole = f" per {phrases.unit}" if phrases.timeline.stride > 1 else " in all" * self.overall
+        return f"{self.signal}{whole} as usual"
 
 
 @dataclass(frozen=True)
 class MoreChannels(Clause):
     kind = Kind.MORE_CHANNELS
-    count: int
+    up: list[str]
+    """The clearest first, as for `down`."""
+    down: list[str]
 
     def words(self, phrases: Phrases) -> str:
-        return f"{self.count} more channels moved too"
+        ways = [f"{_some(names)} {way}" for names, way in ((self.up, "up"), (self.down, "down")) if names]
+        return f"{len(self.up) + len(self.down)} more channels moved too ({', '.join(ways)})"
+
+
+def _some(names: list[str]) -> str:
+    return listed(names if len(names) <= MOST_NAMES + 1 else [*names[:MOST_NAMES], f"{len(names) - MOST_NAMES} others"])
 
 
 @dataclass(frozen=True)

@@ -106,7 +106,7 @@ class Reason:
 
     def adding(self, clause: Clause) -> "Reason":
         """What is added is itself a reason to look, so the entity is no longer ordinary."""
-        first = clause.leads or (self.ordinary and clause.kind != Kind.SHARED)
+        first = clause.leads or self.ordinary
         clauses = (clause, *self.clauses) if first else (*self.clauses, clause)
         return replace(self, clauses=clauses, ordinary=False)
 
@@ -116,7 +116,7 @@ class Reason:
             return told or "no clear change"
         if self.narrowed:
             return "; ".join(filter(None, ["nothing unusual of the kind asked about", told]))
-        if self.kind in (None, Kind.STOPPED):
+        if self.kind in (None, Kind.STOPPED, Kind.SHARED):
             return "; ".join(filter(None, ["nothing unusual", told]))
         return f"nothing unusual; its largest change: {told}"
 

@@ -1,5 +1,6 @@
 """The clauses that are true of one spell."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -52,7 +53,7 @@ class SpellClauses:
         if brief:
             told = told[: 1 if told[0].kind in LEVELS else 2]
         else:
-            told += [*self._usual(contrast, named), *self._more(contrast, named)]
+            told += [*self._usual(contrast, named, told), *self._more(contrast, named)]
         return [replace(told[0], when=when), *told[1:]]
 
     def _levels(self, contrast: Contrast) -> list[Level]:
@@ -69,7 +70,7 @@ class SpellClauses:
                 found.append(level)
         return found
 
-    def _usual(self, contrast: Contrast, named: set[int]) -> list[Clause]:
+    def _usual(self, contrast: Contrast, named: set[int], told: Sequence[Clause] = ()) -> list[Clause]:
         """A leading channel that did not move, which tells a change of prices from one of custom."""
         record = self.expectation.record
         telling = bool(record.plan.ratios) or record.plan.timeline.stride > 1
@@ -78,15 +79,16 @@ class SpellClauses:
                 _, seen, usual, relative = self.expectation.level(at, self.spell.steps)
                 still = abs(contrast.shift[at]) < 0.5 * contrast.usual_spread[at]
                 if relative and still and abs(seen - usual) < 0.05 * abs(usual):
-                    return [AsUsual(record.name(at))]
+                    return [AsUsual(record.name(at), any(clause.signal == record.name(at) for clause in told))]
         return []
 
     def _more(self, contrast: Contrast, named: set[int]) -> list[Clause]:
         """A machine that wears out moves many sensors a little."""
         record = self.expectation.record
         channels = [at for at in record.measured if at < len(record.plan.additive) and at not in named]
-        count = int((contrast.clarity[channels] >= CLEAR).sum())
-        return [MoreChannels("", count)] if named and count > 1 else []
+        moved = sorted((at for at in channels if contrast.clarity[at] >= CLEAR), key=lambda at: -contrast.clarity[at])
+        up, down = ([record.name(at) for at in moved if side * contrast.shift[at] > 0] for side in (1, -1))
+        return [MoreChannels("", up, down)] if named and len(moved) > 1 else []
 
     def _oddest(self) -> list[int]:
         steps = np.flatnonzero(self.spell.steps)
