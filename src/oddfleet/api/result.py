@@ -18,7 +18,7 @@ from oddfleet.report.fleet import check_cases, render_fleet
 from oddfleet.report.page import in_notebook
 from oddfleet.store import verdicts
 from oddfleet.store.disk import Folder
-from oddfleet.store.earlier import check_ours, retire_changes, set_aside
+from oddfleet.store.earlier import check_ours, retire_results, set_aside
 from oddfleet.store.findings import Findings
 from oddfleet.store.folder import Change, changing
 from oddfleet.store.results import Placed
@@ -41,6 +41,16 @@ class ScanResult:
     def ranking(self) -> pl.DataFrame:
         """A row for each entity, the strangest first."""
         return self.run.ranking
+
+    @property
+    def rings(self) -> pl.DataFrame | None:
+        """With `link`: a row for each ring, with its members, shared date and total shortfall."""
+        return self.run.linked.rings
+
+    @property
+    def balances(self) -> pl.DataFrame | None:
+        """With `parent`: a row for each, with its losses and the meters that explain them."""
+        return self.run.linked.balances
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -91,6 +101,8 @@ def draft_results(change: Change, run: Run, findings: Findings, format: str, cas
     if findings.changes is not None:
         change.export(f"changes.{format}", findings.changes)
     change.export(f"ranking.{format}", run.ranking)
+    for name, table in run.linked.tables.items():
+        change.export(f"{name}.{format}", table)
     change.export("report.html", render_fleet(run, cases=cases, flags=flags_of(findings)))
 
 
@@ -110,7 +122,7 @@ def saved_into(
     earlier = set_aside(change, result.run)
     verdicts.record(change.folder, result.given)
     placed = change.commit()
-    retire_changes(change.folder, earlier)
+    retire_results(change.folder, earlier, change.exports)
     return committed(result, placed, *([f"The history that this folder held is kept in {earlier}."] if earlier else []))
 
 

@@ -23,7 +23,7 @@ from oddfleet.fleet.rehearsal.schemes import Scheme
 from oddfleet.parallel import check_process
 from oddfleet.store.appending import Added
 from oddfleet.store.disk import Folder, writing_to
-from oddfleet.store.earlier import retire_changes
+from oddfleet.store.earlier import retire_results
 from oddfleet.store.findings import NEW, RECOVERED, STILL, findings_of
 from oddfleet.store.folder import UNDOABLE, Change, changing, mark_told, read_state
 from oddfleet.store.history import History
@@ -140,7 +140,7 @@ def _undone(state: State, change: Change, format: str, cases: int | None) -> Upd
     draft_results(change, run, findings, format, cases)
     placed = change.commit(state.earlier[1:])
     if findings.changes is None:
-        retire_changes(state.folder, None)
+        retire_results(state.folder, None, change.exports)
     end, left = run.calendar.times[-1], len(state.earlier) - 1
     note = f"Undid the last update: the readings end at {end}, and {left} more can be undone."
     result = UpdateResult(

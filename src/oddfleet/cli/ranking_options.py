@@ -31,3 +31,6 @@ Value = Annotated[
 VisitCost = Annotated[float | None, typer.Option(help="What one visit costs.", rich_help_panel="Money")]
 Attributes = Annotated[bool, typer.Option(help="With labels, learn from the entities' attributes too.")]
 Formulas = Annotated[Path | None, typer.Option(help="The formulas.txt of `oddfleet features --discover`.")]
+Restarts = Annotated[str | None, typer.Option(help="A table of restarts, in place of the scan's.")]
+Totals = Annotated[str | None, typer.Option(help="The parents' readings for these dates.")]
+Context = Annotated[str | None, typer.Option(help="The file of context for these dates.")]

@@ -11,16 +11,16 @@ import polars as pl
 from oddfleet.data.cells.times import parse_times
 from oddfleet.data.files.databases import beside, public_name
 from oddfleet.data.layout.settled import Layout
-from oddfleet.data.options import FileOptions, ReadOptions, flag
+from oddfleet.data.options import SIDE_TABLES, FileOptions, ReadOptions, flag
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.errors import InputError
 from oddfleet.store.disk import Folder
 
 Settings = Mapping[str, Any]
 
-OPENING = (*(option.name for option in fields(FileOptions)), "sites", "exempt")
+OPENING = (*(option.name for option in fields(FileOptions)), *SIDE_TABLES)
 """The reading options that may differ from the scan's. It has settled the others."""
-_INPUTS = ("files", "labels", "sites", "exempt")
+_INPUTS = ("files", "labels", *SIDE_TABLES)
 
 
 def settings_of(**options: Any) -> dict[str, Any]:
@@ -65,6 +65,8 @@ def reading_as_before(
     options = ReadOptions(**(earlier | given))
     if layout is None:
         return options, None
+    if options.context_columns:
+        raise InputError("--context takes a file here: the scan settled the columns. Leave it out, or scan again")
     written = {name: given[name] for name in ("decimal", "date_order", "date_format", "timezone") if name in given}
     return options, replace(layout, shape=replace(layout.shape, **written))
 

@@ -1,7 +1,8 @@
 """How to read the input. Each option is declared here once, for the functions and the commands alike."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from oddfleet.errors import InputError
@@ -9,6 +10,9 @@ from oddfleet.errors import InputError
 Names = str | Sequence[str] | None
 
 _FILES, _COLUMNS, _LINES = "Reading files", "Columns and steps", "Receipt lines"
+_LINKS = "Links and circumstances"
+SIDE_TABLES = ("sites", "exempt", "totals", "restarts", "context")
+"""The options that give a table beside the readings."""
 
 
 def _option(panel: str, help: str, choices: tuple[str, ...] = ()) -> Any:
@@ -73,6 +77,14 @@ class ReadOptions(FileOptions):
     sites: Any = _option(_COLUMNS, "A table of attributes by id, carried into the ranking.")
     group: str | None = _option(_COLUMNS, "A column of the data or the sites that names each entity's peer group.")
     exempt: Any = _option(_COLUMNS, "A table of known events (entity or 'all', start, end) that are no evidence.")
+    link: Names = _option(_LINKS, "Columns of the sites that tie entities together, such as owner,address.")
+    parent: str | None = _option(_LINKS, "The column of the sites that names the meter upstream.")
+    totals: Any = _option(_LINKS, "A table of those upstream meters' readings.")
+    context: Any = _option(
+        _LINKS,
+        "Columns that explain and never accuse, such as temperature; a file of them by time and site; or 'none'.",
+    )
+    restarts: Any = _option(_LINKS, "A table of dates (entity, date, cause) from which an entity is a new one.")
     amount: str | None = _option(_LINES, "The column of each line's amount.")
     price: str | None = _option(_LINES, "The column of unit prices.")
     quantity: str | None = _option(_LINES, "The column of quantities.")
@@ -88,3 +100,24 @@ class ReadOptions(FileOptions):
     embedding: str | None = _option(
         _LINES, "A pretrained model that knows kinds of goods: 'multilingual', a name on the model hub, or a folder."
     )
+
+    @property
+    def context_table(self) -> Any:
+        """`context`, if it is a table, a file or a query, and not the names of columns."""
+        if isinstance(given := self.context, str):
+            return given if "://" in given or os.path.isfile(given) else None
+        return None if isinstance(given, list | tuple) and all(isinstance(name, str) for name in given) else given
+
+    @property
+    def context_columns(self) -> Names:
+        return self.context if self.context_table is None and self.context != "none" else None
+
+    @property
+    def finds_context(self) -> bool:
+        """Whether columns that many entities share are to be taken as context."""
+        return self.context is None or self.context_table is not None
+
+    def without_side_tables(self) -> "ReadOptions":
+        """A table of context leaves the choice of columns as it was."""
+        context = None if self.context_table is not None else self.context
+        return replace(self, sites=None, exempt=None, totals=None, restarts=None, context=context)

@@ -15,6 +15,7 @@ from oddfleet.data.cells.distinct import blocks, distinct
 from oddfleet.data.cells.times import to_ticks
 from oddfleet.data.files import limits
 from oddfleet.data.files.table import Table, read_cells
+from oddfleet.data.known.circumstances import in_circumstances
 from oddfleet.data.known.exempt import exempt_mask
 from oddfleet.data.known.sites import Known, join_attributes, own_attributes, read_known
 from oddfleet.data.layout.ids import entity_codes
@@ -68,7 +69,8 @@ class Readings:
 
 
 def read_panel(data: Any, options: ReadOptions | None = None) -> Panel:
-    return to_panel(read_readings(data, options))
+    readings = read_readings(data, options)
+    return in_circumstances(to_panel(readings), readings.layout, readings.known)
 
 
 def read_readings(data: Any, options: ReadOptions | None = None, layout: Layout | None = None) -> Readings:
@@ -88,7 +90,7 @@ def read_readings(data: Any, options: ReadOptions | None = None, layout: Layout 
             rows = _without_totals(rows, totals := (*layout.totals, *totals_among(rows, layout.shape)))
         layout = replace(layout, totals=tuple(sorted(set(totals))), encoding=table.encoding or layout.encoding)
         readings = _to_readings(rows, layout, table, [describe(layout), *table.notes, *rows.notes, *found])
-        layout = replace(layout, group=options.group or layout.group)
+        layout = layout.tied_as(options)
     ids = rows.frame[ENTITY].dtype.categories  # type: ignore[attr-defined]
     known, notes = read_known(options, ids.filter(~ids.is_in(layout.totals)), layout, readings.attributes.columns[1:])
     return replace(readings, layout=layout, known=known, notes=(*readings.notes, *notes))
@@ -173,6 +175,8 @@ def _spelled_as(table: Table, layout: Layout) -> Table:
         if name not in table.frame and (key := words.folded(name)) in spelled
     }
     frame = table.frame.rename(renames)
+    absent = [name for name in layout.context if name in needed and name not in frame]  # Context may come late.
+    frame = frame.with_columns(pl.lit(None, pl.Float64).alias(name) for name in absent)
     if lacking := [name for name in needed if name not in frame and not (name == FILE_NAME and table.parts)]:
         raise InputError(f"no column {listed(lacking)}, which the earlier readings had; give files of one kind")
     return replace(table, frame=frame)

@@ -20,7 +20,8 @@ class StoredFleet(StoredReadings):
         super().__init__(history, calendar, scratch)
         start = int(history.contents.calendar.times.searchsorted(calendar.times[0]))
         self._index = history.index.filter(pl.col("last") >= start) if start else history.index
-        self.channels, self.entities, self.notes = history.contents.channels, self._index["entity"].to_numpy(), notes
+        self.channels, self.entities, self.notes = history.judged, self._index["entity"].to_numpy(), notes
+        self.layout, self.known = history.layout, history.known
         self.ids: dict[str, bool] = {}
         self.encoding: str | None = None
         self._sample: Panel | None = None

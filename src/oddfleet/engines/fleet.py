@@ -1,13 +1,15 @@
 """What every engine offers, and the one way in which any of them is scored."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
 
+from oddfleet.data.known.sites import Known
+from oddfleet.data.layout.settled import Layout
 from oddfleet.data.notes import Note
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
@@ -17,6 +19,7 @@ from oddfleet.fleet.ranking import with_attributes
 from oddfleet.fleet.run import Run
 from oddfleet.fleet.scoring import NO_EVIDENCE, apply
 from oddfleet.hashing import id_keys, stable_sample
+from oddfleet.links.linking import with_links
 
 POOL = 100_000
 """Features are kept for this many leading entities, and for a sample and those with verdicts."""
@@ -47,10 +50,14 @@ class Fleet(Protocol):
     channels: tuple[str, ...]
     entities: np.ndarray
     notes: tuple[Note, ...]
+    known: Known
     ids: dict[str, bool]
     """The input's own id columns, and whether a dataframe of it may hold them as numbers."""
     encoding: str | None
     """Of the text files that were not Unicode, which its labels are likely to share."""
+
+    @property
+    def layout(self) -> Layout | None: ...
 
     def __call__(self, entities: Sequence[str]) -> Panel: ...
 
@@ -100,12 +107,13 @@ def score_fleet(
     blind, pool, features, drivers = _joined(parts, always)
     scores = blind["score"].to_numpy()
     cut = model.tail.cut(scores, settings["fdr"])
-    shared = shared_changes(model, course, fleet.calendar, size)
-    notes: tuple[Note | str, ...] = (*fleet.notes, *model.notes, *shared)
-    return Run(
+    notes: tuple[Note | str, ...] = (*fleet.notes, *model.notes)
+    run = Run(
         model=model, course=course, calendar=fleet.calendar, since=since, blind=blind, pool=pool, features=features,
         drivers=drivers, scores=scores, cut=cut, settings=settings, notes=notes, readings_of=fleet,
     )  # fmt: skip
+    run = with_links(run, sample, fleet.layout, fleet.known)
+    return replace(run, notes=(*run.notes, *shared_changes(model, run.course, fleet.calendar, size)))
 
 
 def _score_part(model: FleetModel, course: Course, since: int, floor: float, always: pl.Series, panel: Panel) -> Part:

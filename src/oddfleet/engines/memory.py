@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from oddfleet.data.known.circumstances import in_circumstances
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.data.readings import Readings
@@ -19,17 +20,18 @@ from oddfleet.store.history import History, Written, kept_rows, shard_size, writ
 class HeldFleet:
     def __init__(self, panel: Panel, readings: Readings, ids: dict[str, bool]) -> None:
         self.panel, self.layout, self.known = panel, readings.layout, readings.known
-        self.calendar, self.channels, self.entities = panel.calendar, panel.channels, panel.entities
+        self.calendar, self.channels, self.entities = panel.calendar, self.layout.judged, panel.entities
         self.notes, self.ids, self.encoding = panel.notes, ids, self.layout.encoding
         self._rows = kept_rows(readings, panel.calendar)
 
     def __call__(self, entities: Sequence[str]) -> Panel:
         ids = np.array(entities, object)
         places = np.searchsorted(self.entities, ids).clip(0, len(self.entities) - 1)
-        return self.panel.take(np.unique(places[self.entities[places] == ids]))
+        panel = self.panel.take(np.unique(places[self.entities[places] == ids]))
+        return in_circumstances(panel, self.layout, self.known)
 
     def map(self, function: Callable[[Panel], Part]) -> Iterator[Part]:
-        return (function(shard) for shard in self._shards())
+        return (function(in_circumstances(shard, self.layout, self.known)) for shard in self._shards())
 
     def on(self, calendar: Calendar) -> "HeldFleet":
         """The same readings on a calendar that contains their own."""
@@ -49,5 +51,5 @@ class HeldFleet:
         return History.of(place, self.panel, self.layout, self.known, map_threads(write, self._shards()))
 
     def _shards(self) -> list[Panel]:
-        size = shard_size(len(self.channels), len(self.calendar))
+        size = shard_size(len(self.panel.channels), len(self.calendar))
         return [self.panel.take(slice(start, start + size)) for start in range(0, len(self.panel), size)]

@@ -13,6 +13,7 @@ import polars as pl
 from oddfleet.data.files.databases import check_query, is_database
 from oddfleet.data.files.pieces import Spill, read_pieces
 from oddfleet.data.files.table import Table, inputs_of, is_path, read_cells
+from oddfleet.data.known.sites import filled_in
 from oddfleet.data.notes import first_line
 from oddfleet.data.options import ReadOptions
 from oddfleet.data.readings import read_readings, to_panel
@@ -27,7 +28,6 @@ from oddfleet.engines.survey import Settled, id_columns, survey
 from oddfleet.errors import InputError
 from oddfleet.fleet.run import Run
 from oddfleet.store.disk import fresh_name
-from oddfleet.store.history import filled_in
 
 ENGINES = ("auto", "memory", "disk", "spark")
 

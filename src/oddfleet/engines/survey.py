@@ -11,7 +11,7 @@ from oddfleet.data.cells.times import to_ticks
 from oddfleet.data.cells.words import folded, same_name
 from oddfleet.data.files.frames import flat
 from oddfleet.data.files.table import Table
-from oddfleet.data.known.sites import Known, read_known
+from oddfleet.data.known.sites import Known, filled_in, read_known
 from oddfleet.data.layout.ids import loose_ids, row_ids
 from oddfleet.data.layout.rows import to_rows
 from oddfleet.data.layout.settled import FILE_NAME, Layout, Shape
@@ -28,7 +28,6 @@ from oddfleet.data.readings import Readings, partition_readings, read_readings, 
 from oddfleet.engines.large import COUNT, FILE, LargeTable, Origin
 from oddfleet.errors import InputError
 from oddfleet.hashing import id_keys, stable_sample
-from oddfleet.store.history import filled_in
 
 SURVEYED_ROWS, FEWEST_SURVEYED = 200_000, 40
 
@@ -92,12 +91,12 @@ def survey(table: LargeTable, options: ReadOptions, settled: Settled) -> Survey:
     size = max(FEWEST_SURVEYED, len(everyone) * SURVEYED_ROWS // int(ids[COUNT].sum()))
     some = table.rows_of(_spellings(ids, entities, everyone.gather(stable_sample(id_keys(everyone), size))))
     grouped = options.sites is None or any(same_name(name, options.group or "") for name in some.columns)
-    own = replace(options, id=list(shape.id), sites=None, exempt=None, group=options.group if grouped else None)
-    readings = read_readings(origin.table(some), own, settled.layout)
+    own = replace(options.without_side_tables(), id=list(shape.id), group=options.group if grouped else None)
+    readings = read_readings(origin.table(some), replace(own, link=None, parent=None), settled.layout)
     shape = _as_written(readings.layout.shape, glimpse)
     with naming(glimpse.name):
         totals = find_totals(everyone, shape, lambda tally: table.map(partial(_on_keyed_rows, origin, shape, tally)))
-        layout = replace(readings.layout, group=options.group or readings.layout.group)
+        layout = readings.layout.tied_as(options)
         layout = replace(layout, totals=tuple(sorted({*totals, *layout.totals})))
         calendar, ends = _calendar(table, layout, shape, glimpse) or (to_panel(readings).calendar, ())
     everyone, entities = everyone.filter(~everyone.is_in(layout.totals)), entities.replace(layout.totals, None)

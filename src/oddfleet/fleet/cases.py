@@ -8,10 +8,12 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data.panel.array import Panel
+from oddfleet.fleet.baseline.circumstances import circumstances_of
 from oddfleet.fleet.baseline.departures import baseline_of
 from oddfleet.fleet.baseline.peers import FEWEST_PEERS
 from oddfleet.fleet.periods import marks_of
 from oddfleet.fleet.reasons.clauses import Reason
+from oddfleet.fleet.reasons.clauses.links import Hides
 from oddfleet.fleet.reasons.expectation import expectation_of
 from oddfleet.fleet.reasons.record import Record
 from oddfleet.fleet.reasons.stored import reasons_in
@@ -58,10 +60,17 @@ def cases_of(run: Run, entities: Sequence[str]) -> Cases:
     signals = plan.derive(panel.values, panel_as_scored.exempt)
     scaled, knee = plan.compress(signals)
     learn = partial(baseline_of, course=run.course, floor=model.observer.floor, timeline=plan.timeline)
-    baseline = learn(scaled, group=model.peers.named_groups(panel))
+    baseline = learn(
+        scaled, group=model.peers.named_groups(panel), circumstances=circumstances_of(panel, plan.timeline)
+    )
     record = Record.of(plan, panel_as_scored, signals, knee, baseline, learn)
     relearnt = np.array([reason.relearnt for reason in reasons], bool)
     expectation = expectation_of(record.apart_from(inside & relearnt[:, None]), inside)
+    for at, reason in enumerate(reasons):
+        for hides in (clause for clause in reason.clauses if isinstance(clause, Hides) and clause.shown > 0):
+            # Its own readings may show nothing else. What it really used is known from its parent.
+            used = signals[at, 0] * (1 + hides.hidden / hides.shown)
+            expectation.course[at, 0] = np.where(inside[at] & (used == used), used, expectation.course[at, 0])
     observed = plan.derive(panel.values)
     if plan.zero_is_closed:  # The signals leave closed steps out, but a chart must show their zeros.
         closed = (observed[:, [plan.habit("idle")]] == 1) & np.isnan(observed[:, : len(plan.additive)])

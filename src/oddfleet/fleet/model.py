@@ -137,7 +137,7 @@ def course(model: FleetModel, panel: Panel) -> Course:
     if model.lines:
         market = model.lines.market(sample, model.seed) if sample.tallies and len(sample) else model.course.market
         found = replace(found, market=market)
-    return with_cohorts(found, scaled, model.observer.floor, plan, named)
+    return with_cohorts(found, scaled, model.observer.floor, plan, named, sample)
 
 
 def shared_changes(model: FleetModel, course: Course, calendar: Calendar, size: int) -> tuple[str, ...]:

@@ -61,7 +61,7 @@ class Ordinary:
         floor = noise_floor(scaled, plan)
         peers, some = _find_peers(sample, scaled, floor, plan, group), sample.take(slice(ROUGH))
         course = course_of(scaled, peers.groups, plan.timeline, len(peers.names))
-        course = with_cohorts(course, scaled, floor, plan, peers.named_groups(sample))
+        course = with_cohorts(course, scaled, floor, plan, peers.named_groups(sample), sample)
         return cls(sample, peers, course, Observer.fit(plan, floor, course, some, peers.named_groups(some), features))
 
     def features(self) -> np.ndarray:

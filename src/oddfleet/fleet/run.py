@@ -12,10 +12,12 @@ from oddfleet.data.notes import Note
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.fleet.baseline.peers import Course
+from oddfleet.fleet.linked import Linked, spread_verdicts
 from oddfleet.fleet.model import FleetModel
 from oddfleet.fleet.ranking import rank
 from oddfleet.fleet.reasons.phrases import Phrases
 from oddfleet.fleet.recovery import with_recovery
+from oddfleet.fleet.scoring import NO_EVIDENCE
 from oddfleet.learning.chances import Chances
 from oddfleet.learning.saved_classifier import SavedClassifier
 from oddfleet.learning.verdicts import Taught
@@ -55,10 +57,26 @@ class Run:
     """The cut before verdicts, once they have moved it."""
     reasons: Mapping[str, str] = field(default_factory=dict)
     """By entity, the reasons that verdicts have changed."""
+    linked: Linked = field(default_factory=Linked)
 
     @cached_property
     def phrases(self) -> Phrases:
         return Phrases(self.calendar, self.model.observer.plan.timeline)
+
+    @cached_property
+    def spread(self) -> pl.DataFrame | None:
+        """What verdicts add along links. Other methods' scores are no log odds, and take nothing."""
+        other = self.settings.get("detector") or isinstance(self.taught, SavedClassifier)
+        if other or self.linked.ties is None or not any(self.labels.values()):
+            return None
+        return spread_verdicts(self.linked.ties, self.labels, len(self.blind))
+
+    def with_spread(self, scores: np.ndarray) -> np.ndarray:
+        if self.spread is None:
+            return scores
+        rows, scores = self.blind["entity"].search_sorted(self.spread["entity"]).to_numpy(), scores.copy()
+        scores[rows] += self.spread["gain"].to_numpy() * (scores[rows] > NO_EVIDENCE)
+        return scores
 
     @cached_property
     def ranking(self) -> pl.DataFrame:
@@ -68,6 +86,10 @@ class Run:
         )
         if self.reasons:
             frame = frame.with_columns(reason=pl.col("entity").replace_strict(self.reasons, default=pl.col("reason")))
+        if self.spread is not None:
+            mates = self.spread.select("entity", pl.format("shares its {} with the confirmed {}", "link", "mate"))
+            told = pl.col("entity").replace_strict(mates[:, 0], mates[:, 1], default=None)
+            frame = frame.with_columns(reason=pl.concat_str("reason", told, separator="; ", ignore_nulls=True))
         if self.labels:
             verdicts = {entity: "confirmed" if label else "cleared" for entity, label in self.labels.items()}
             frame = frame.with_columns(known=pl.col("entity").replace_strict(verdicts, default=None))

@@ -163,6 +163,7 @@ def _rescored(run: Run, taught: Taught, labels: np.ndarray) -> tuple[np.ndarray,
 
 def _settled(run: Run, scores: np.ndarray, cut: float, notes: Sequence[Note]) -> Run:
     """A cleared entity scores as an ordinary one at most, so that it takes no place among the leads."""
+    scores = run.with_spread(scores)
     if (cleared := _by_row(run, run.labels) == 0).any() and (known := scores[scores == scores]).size:
         ordinary = min(float(np.quantile(known, 1 - TAIL_SHARE)), np.nextafter(cut, -np.inf))
         scores = np.where(cleared, np.minimum(scores, ordinary), scores)

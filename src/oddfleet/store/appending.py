@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data.files import limits
-from oddfleet.data.known.sites import Known, join_attributes
+from oddfleet.data.known.sites import Known, filled_in, join_attributes
 from oddfleet.data.layout.settled import ENTITY, Layout
 from oddfleet.data.notes import counted, naming
 from oddfleet.data.panel.array import Panel
@@ -17,7 +17,7 @@ from oddfleet.data.panel.span import calendar_between, first_slot
 from oddfleet.data.panel.tallies import is_tallied, tally
 from oddfleet.data.readings import Readings, to_panel
 from oddfleet.fleet.reasons.status import last_true
-from oddfleet.store.history import OPENING, History, Shard, filled_in, keeps_rows, shard_size, write_block, write_rows
+from oddfleet.store.history import OPENING, History, Shard, keeps_rows, shard_size, write_block, write_rows
 from oddfleet.store.sales import SLOT, ends_partway, is_of_sales, kept_from, merged_sales, slotted, with_totals
 from oddfleet.store.state import checking
 from oddfleet.store.tallies import with_tallies

@@ -1,6 +1,7 @@
 """Before a new scan, what its folder held is kept in `earlier-1` if it may be the only copy."""
 
 import sqlite3
+from collections.abc import Collection
 from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
@@ -50,10 +51,10 @@ def set_aside(change: Change, run: Run) -> Path | None:
     return kept
 
 
-def retire_changes(folder: Path, kept: Path | None) -> None:
-    """An update's list of changes does not belong beside a ranking that no update made."""
+def retire_results(folder: Path, kept: Path | None, current: Collection[str]) -> None:
+    """Changes, rings and balances do not belong beside a ranking that came without them."""
     for path, result in results.own_files(folder, COMMAND).items():
-        if result.startswith("changes."):
+        if result.startswith(("changes.", "rings.", "balances.")) and result not in current:
             with suppress(OSError):
                 path.replace(kept / result) if kept else path.unlink()
 
@@ -74,4 +75,4 @@ def was_updated(state: State) -> bool:
 def _is_same_fleet(history: History, run: Run) -> bool:
     known = match_ids(history.index["entity"], run.blind["entity"].cast(pl.String))[0] >= 0
     overlap = set(history.contents.calendar.times.tolist()) & set(run.calendar.times.tolist())
-    return history.contents.channels == run.model.channels and bool(overlap) and known.mean() > 0.5
+    return history.judged == run.model.channels and bool(overlap) and known.mean() > 0.5

@@ -170,6 +170,11 @@ class History:
     def layout(self) -> Layout | None:
         return Layout.from_json(self.contents.layout) if self.contents.layout else None
 
+    @property
+    def judged(self) -> tuple[str, ...]:
+        """The channels that are no context."""
+        return self.layout.judged if self.layout else self.contents.channels
+
     def panel(self, entities: Sequence[str], calendar: Calendar) -> Panel:
         """These entities, sorted, on a stretch of the calendar. One that is not held here has no readings."""
         ids, contents = pl.Series("entity", entities, pl.String).unique().sort(), self.contents
@@ -232,13 +237,6 @@ def layout_of(state: State) -> Layout | None:
     with checking(state.part("history.json")):
         stored = state.document("history")[0]["layout"]
     return stored and Layout.from_json(stored)
-
-
-def filled_in(known: Known, earlier: Known) -> Known:
-    """Sites and events that were given again replace the earlier ones."""
-    return Known(
-        *(old if new is None else new for new, old in zip(vars(known).values(), vars(earlier).values(), strict=True))
-    )
 
 
 def keeps_rows(layout: Layout) -> bool:

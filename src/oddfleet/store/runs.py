@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
+from oddfleet.data.known.circumstances import in_circumstances
 from oddfleet.data.known.sites import Known
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
@@ -39,6 +40,9 @@ class StoredReadings:
     """A temporary folder that holds the history, and is deleted with the last reference to it."""
 
     def __call__(self, entities: Sequence[str]) -> Panel:
+        return in_circumstances(self._stored(entities), self.history.layout, self.history.known)
+
+    def _stored(self, entities: Sequence[str]) -> Panel:
         try:
             return self.history.panel(entities, self.calendar)
         except InputError:

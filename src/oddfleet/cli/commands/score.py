@@ -8,6 +8,7 @@ import typer
 from oddfleet.cli.printing import progress
 from oddfleet.cli.ranking_options import (
     Cases,
+    Context,
     Engine,
     Exempt,
     Files,
@@ -15,11 +16,13 @@ from oddfleet.cli.ranking_options import (
     Json,
     Master,
     Out,
+    Restarts,
     Scanned,
     Since,
     Sites,
     Sort,
     Top,
+    Totals,
     Value,
     VisitCost,
     WriteTable,
@@ -44,6 +47,9 @@ def score(
     visit_cost: VisitCost = None,
     sites: Sites = None,
     exempt: Exempt = None,
+    restarts: Restarts = None,
+    totals: Totals = None,
+    context: Context = None,
     write_table: WriteTable = None,
     json: Json = False,
     engine: Engine = "auto",
@@ -56,8 +62,8 @@ def score(
     with progress() as step:
         result = score_fleet(
             folder, files, out=out, format=format, cases=cases, since=since, top=top, sort=sort, fdr=fdr, sites=sites,
-            exempt=exempt, engine=engine, master=master, write_table=write_table, value=value, visit_cost=visit_cost,
-            progress=step, **reading,
+            exempt=exempt, restarts=restarts, totals=totals, context=context, engine=engine, master=master,
+            write_table=write_table, value=value, visit_cost=visit_cost, progress=step, **reading,
         )  # fmt: skip
     if json:
         print_json(summary_of(result))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from oddfleet.cli.printing import progress
-from oddfleet.cli.ranking_options import Cases, Exempt, Json, Scanned, Sites, WriteTable
+from oddfleet.cli.ranking_options import Cases, Context, Exempt, Json, Restarts, Scanned, Sites, Totals, WriteTable
 from oddfleet.cli.reading import with_options
 from oddfleet.cli.summary import print_json, show_update, update_summary_of
 from oddfleet.data.options import FileOptions
@@ -41,6 +41,9 @@ def update(
     undo: Annotated[bool, typer.Option("--undo", help="Take back the last update; up to seven in a row.")] = False,
     sites: Sites = None,
     exempt: Exempt = None,
+    restarts: Restarts = None,
+    totals: Totals = None,
+    context: Context = None,
     write_table: WriteTable = None,
     json: Json = False,
     fail_on_new: Annotated[bool, typer.Option("--fail-on-new", help="Exit with 10 if any is newly flagged.")] = False,
@@ -60,7 +63,8 @@ def update(
 
         result = update_fleet(
             folder, files or None, horizon=horizon, refit=refit, format=format, cases=cases, repeats=repeats,
-            accept=accept, dry_run=dry_run, undo=undo, sites=sites, exempt=exempt, tell=tell,
+            accept=accept, dry_run=dry_run, undo=undo, sites=sites, exempt=exempt, restarts=restarts,
+            totals=totals, context=context, tell=tell,
             write_table=write_table, progress=working.enter_context(progress()), **reading,
         )  # fmt: skip
     if fail_on_new and len(result.newly_flagged):

@@ -85,14 +85,14 @@ def _since_last(url: Any, options: ReadOptions, layout: Layout, history: History
 def _read(table: Table, options: ReadOptions, layout: Layout, repeats: str | None, history: History) -> Readings:
     """The frame has the rows `as_given`: a step that the feed only begins is completed by the next."""
     own = layout if is_of_sales(layout) else replace(at_own_step(layout), repeats=repeats or layout.repeats)
-    readings = read_readings(table, replace(options, sites=None, exempt=None), own)
+    readings = read_readings(table, options.without_side_tables(), own)
     frame, notes = as_given(readings), [note for note in readings.notes if note.kind not in ("layout", "partial step")]
     if is_of_sales(layout):
         frame = _without_cut_start(frame, readings, history, notes)
     elif not layout.billed:  # A bill's row with no amount still says where the next period starts.
         frame = frame.filter(pl.any_horizontal(pl.col(layout.channels).is_not_null()))
     everyone = pl.concat([history.index["entity"], frame["entity"].unique().cast(pl.String)]).unique().sort()
-    known, joined = read_known(options, everyone, layout)
+    known, joined = read_known(options, everyone, layout, attributes=history.attributes.columns)
     notes += joined
     return replace(readings, frame=frame, layout=layout, known=known, notes=tuple(notes))
 

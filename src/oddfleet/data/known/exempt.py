@@ -11,14 +11,12 @@ from oddfleet.data.cells.text import as_text
 from oddfleet.data.cells.times import DAY_TICKS, to_ticks
 from oddfleet.data.files.table import read_cells
 from oddfleet.data.files.writing import unescaped
+from oddfleet.data.known.dated import FOR_EVER, side_times
 from oddfleet.data.layout.ids import clean_ids, find_id_columns, match_ids, row_ids
 from oddfleet.data.layout.settled import ENTITY, Layout
-from oddfleet.data.layout.timecolumns import times_of
 from oddfleet.data.notes import Note, listed, naming, noted, quoted
 from oddfleet.data.options import FileOptions
 from oddfleet.errors import InputError
-
-_FOR_EVER = 2**62
 
 
 def read_events(
@@ -77,13 +75,7 @@ def _bounds(frame: pl.DataFrame, names: Sequence[str], layout: Layout, options: 
     written = (
         pl.concat([as_text(frame[name]).alias("start and end") for name in names]).str.strip_chars().replace("", None)
     )
-    steps = FileOptions(date_format="steps")
-    try:
-        times = times_of(written.to_frame(), [written.name], options if layout.step.dated else steps).values
-    except InputError:
-        if layout.shape.date_order is None or not layout.step.dated:
-            raise
-        times = times_of(written.to_frame(), [written.name], layout.shape.options).values
+    times = side_times(written.to_frame(), [written.name], layout, options)
     bad = written.is_not_null() & (times.is_null() | (times.dtype.is_integer() == layout.step.dated))
     if bad.any() or times[: frame.height].has_nulls():
         kind = "date" if layout.step.dated else "step number"
@@ -91,7 +83,7 @@ def _bounds(frame: pl.DataFrame, names: Sequence[str], layout: Layout, options: 
             f"{quoted(written.filter(bad).first())} in {listed(names)} is no {kind}; give each event a "
             "start such as the readings have"
         )
-    ticks = np.where(times.is_null().to_numpy(), _FOR_EVER, to_ticks(times.fill_null(strategy="forward"))).reshape(
+    ticks = np.where(times.is_null().to_numpy(), FOR_EVER, to_ticks(times.fill_null(strategy="forward"))).reshape(
         len(names), -1
     )[[0, -1]]
     if len(names) == 2 and not any(name in words.START for name in names):

@@ -31,10 +31,18 @@ class ColumnUses:
     channels: tuple[str, ...]
     attributes: tuple[str, ...]
     notes: tuple[Note, ...]
+    context: tuple[str, ...]
+    """Those of the channels that only explain the others."""
 
 
 def find_column_uses(
-    rows: KeyedRows, sample: pl.DataFrame, shape: Shape, options: ReadOptions, taken: set[str], group: str | None
+    rows: KeyedRows,
+    sample: pl.DataFrame,
+    shape: Shape,
+    options: ReadOptions,
+    taken: set[str],
+    group: str | None,
+    context: Sequence[str] = (),
 ) -> ColumnUses:
     """`sample` holds whole entities. `taken` are columns that have a role already; if any, they give the channels."""
     columns = own_columns(rows.frame)
@@ -49,10 +57,10 @@ def find_column_uses(
     else:
         given = words.find_columns(columns, options.values, "--values")
     left_out: dict[str, list[str]] = defaultdict(list)
-    attributes, channels = [], list(given)
+    attributes, channels = [], [name for name in given if name not in context]
     columns = list(_in_order_of_registers(sample, columns)) if shape.channel else columns
     for name in dict.fromkeys([*own_columns(rows.beside), *columns]):
-        if name in given or name in taken or name == group:
+        if name in given or name in taken or name == group or name in context:
             continue
         beside = name in rows.beside and not (name in columns and shape.form != "long")
         column = (rows.beside if beside else rows.frame)[name]
@@ -85,6 +93,10 @@ def find_column_uses(
             "no readings: no column beside the id and the time holds numbers "
             f"({listed(columns) or 'there is none'}); name one with --values"
         )
+    if options.finds_context and not taken:
+        # Whole numbers that all share, such as the weekday's, only repeat the calendar.
+        context = [name for name in left_out[_SHARED] if words.is_average(name) or rows.frame[name].dtype.is_float()]
+        left_out[_SHARED] = [name for name in left_out[_SHARED] if name not in context]
     notes = [
         noted("unused", "Left out {column:listed}: {why}.", column=sorted(names), why=why)
         for why, names in sorted(left_out.items())
@@ -93,7 +105,7 @@ def find_column_uses(
     if attributes:
         wording = "Kept {column:listed} as attributes: the same in all rows of an entity."
         notes.append(noted("attributes", wording, column=sorted(attributes)))
-    return ColumnUses(tuple(channels), tuple(sorted(attributes)), tuple(notes))
+    return ColumnUses((*channels, *context), tuple(sorted(attributes)), tuple(notes), tuple(context))
 
 
 def find_additive(

@@ -1,11 +1,12 @@
 """All that was settled about an input, so that more of it can be read in just the same way."""
 
 import json
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
+from oddfleet.data.cells.words import split_names
 from oddfleet.data.layout.steps import Step
-from oddfleet.data.options import FileOptions
+from oddfleet.data.options import FileOptions, ReadOptions
 from oddfleet.errors import InputError
 
 VERSION = 1
@@ -97,6 +98,19 @@ class Layout:
     """Ids that only add up or average other entities, and are left out."""
     billed: bool = False
     """Does a row's amount cover the time since the row before, however long that is?"""
+    context: tuple[str, ...] = ()
+    """The channels that are stored like the others, but only explain them."""
+    links: tuple[str, ...] = ()
+    parent: str | None = None
+
+    @property
+    def judged(self) -> tuple[str, ...]:
+        return tuple(name for name in self.channels if name not in self.context)
+
+    def tied_as(self, options: ReadOptions) -> "Layout":
+        """With the attributes that the options name: of peers, links and parents."""
+        links = tuple(split_names(options.link)) or self.links
+        return replace(self, group=options.group or self.group, links=links, parent=options.parent or self.parent)
 
     def to_json(self) -> str:
         return json.dumps({"version": VERSION, **asdict(self)})

@@ -10,6 +10,7 @@ from oddfleet.data.cells.numbers import read_numbers, without_placeholders
 from oddfleet.data.cells.times import to_ticks
 from oddfleet.data.layout.bills import are_uneven, cover_their_gaps, longest_wait, step_to_share_among
 from oddfleet.data.layout.channels import find_additive, find_column_uses, stated_unit
+from oddfleet.data.layout.context import named_context, shared_context
 from oddfleet.data.layout.rows import KeyedRows, numbers_of, own_columns
 from oddfleet.data.layout.sales import SPARSE, are_sales, find_repeats, share_of_steps
 from oddfleet.data.layout.settled import ENTITY, FILE_NAME, TIME, Layout, Shape
@@ -35,7 +36,12 @@ def settle_layout(rows: KeyedRows, shape: Shape, options: ReadOptions) -> tuple[
         lines = find_lines(rows.frame, sample, shape, options, finer)
     group = _group_column(rows, options)
     taken = set(line_columns(lines)) if lines else set()
-    uses = find_column_uses(rows, sample, shape, replace(options, values=None) if lines else options, taken, group)
+    context = named_context(own_columns(rows.frame), options)
+    if context and lines:
+        raise InputError("--context cannot be a column of receipt lines; give it as a file by time and site")
+    uses = find_column_uses(
+        rows, sample, shape, replace(options, values=None) if lines else options, taken, group, context
+    )
     attributes = tuple(dict.fromkeys([*uses.attributes, *([group] if group else [])]))
     if lines:
         channels = line_channels(lines)
@@ -53,12 +59,20 @@ def settle_layout(rows: KeyedRows, shape: Shape, options: ReadOptions) -> tuple[
     )
     names = dict(zip(uses.channels, _channel_names(uses.channels, shape, options), strict=True))
     raw, numbers = (frame.select(uses.channels).rename(names) for frame in (sample, typed))
-    additive = find_additive(raw, numbers, tuple(names.values()), options, stated_unit(rows, shape))
+    context = tuple(names[name] for name in uses.context)
+    judged = tuple(name for name in names.values() if name not in context)
+    additive = find_additive(raw, numbers, judged, options, stated_unit(rows, shape)) | dict.fromkeys(context, False)
     sources = tuple({name: source for source, name in names.items()}[name] for name in additive)
 
     readings = typed.group_by(ENTITY, TIME, maintain_order=True).agg(pl.col(sources).max().cast(pl.Float64))
     dials = _dials(readings, dict(zip(additive, sources, strict=True)), additive, options)
     adds = tuple(adds or dial for adds, dial in zip(additive.values(), dials, strict=True))
+    notes = list(uses.notes)
+    if own.dated and options.finds_context and not options.values:
+        shared, told = shared_context(
+            readings, {source: add for source, add in zip(sources, adds, strict=True) if source not in uses.context}
+        )
+        context, notes = (*context, *(names[name] for name in shared)), notes + told
     read = readings.drop_nulls(sources[0])
     entities, ticks = read[ENTITY].to_physical().to_numpy(), to_ticks(read[TIME])
     uneven = own.dated and adds[0] and are_uneven(entities, ticks)
@@ -82,7 +96,7 @@ def settle_layout(rows: KeyedRows, shape: Shape, options: ReadOptions) -> tuple[
     layout = Layout(shape, *kinds, step, None if events else own, repeats, sources, None, attributes, options.group)
     if shared_out or seldom:
         layout = replace(layout, longest_wait=longest_wait(entities, ticks, step))
-    return replace(layout, billed=billed), list(uses.notes)
+    return replace(layout, billed=billed, context=context), notes
 
 
 def describe(layout: Layout) -> Note:
@@ -94,7 +108,11 @@ def describe(layout: Layout) -> Note:
     elif shape.form == "slots":
         times.append("steps {slots[0]:quoted} to {slots[1]:quoted}")
     step = "a step of {step}" if layout.step.dated else "numbered steps of {step}"
-    channels = [f"{{channels[{at}]:quoted}} ({'sum' if adds else 'mean'})" for at, adds in enumerate(layout.additive)]
+    kinds = ["sum" if adds else "mean" for adds in layout.additive]
+    channels = [
+        f"{{channels[{at}]:quoted}} ({'context' if name in layout.context else kinds[at]})"
+        for at, name in enumerate(layout.channels)
+    ]
     more = f" and {len(channels) - 8} more" if len(channels) > 8 else ""
     return noted(
         "layout",

@@ -38,6 +38,10 @@ class Panel:
     """float64, entities x channels: a running total's first reading, else NaN. None if no channel is one."""
     tallies: "Tallies | None" = None
     """What the receipt lines held, if the readings were made of lines."""
+    context: np.ndarray | None = None
+    """float32, entities x columns x time: what explains the readings, such as the weather."""
+    moved: np.ndarray | None = None
+    """bool, entities x time: the declared moves, from which an entity may have another level."""
 
     def __len__(self) -> int:
         return len(self.entities)
@@ -50,5 +54,7 @@ class Panel:
             values=self.values[rows],
             attributes=self.attributes[rows] if self.attributes.width else self.attributes,
             exempt=None if self.exempt is None else self.exempt[rows],
+            context=None if self.context is None else self.context[rows],
+            moved=None if self.moved is None else self.moved[rows],
             opening=None if self.opening is None else self.opening[rows],
         )

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from oddfleet.data.known.circumstances import in_circumstances
 from oddfleet.data.layout.ids import loose_ids
 from oddfleet.data.notes import Note, merged, noted
 from oddfleet.data.panel.array import Panel
@@ -29,12 +30,16 @@ class SparkFleet:
     def __init__(self, table: SparkTable, survey: Survey) -> None:
         self.table, self.survey, self.notes, self.ids = table, survey, survey.notes, survey.id_columns
         layout, everyone = survey.reader.layout, survey.entities.drop_nulls().unique().sort()
-        self.calendar, self.channels, self.encoding = survey.reader.calendar, layout.channels, layout.encoding
+        self.calendar, self.channels, self.encoding = survey.reader.calendar, layout.judged, layout.encoding
+        self.layout, self.known = layout, survey.reader.known
         self.entities = everyone.to_numpy()
         if loose_ids(everyone).is_duplicated().any():  # Only their readings tell whether 007 and 7 are one.
             self.entities = np.sort(np.concatenate(list(self.map(lambda panel: panel.entities))))
 
     def __call__(self, entities: Sequence[str]) -> Panel:
+        return in_circumstances(self._as_read(entities), self.layout, self.known)
+
+    def _as_read(self, entities: Sequence[str]) -> Panel:
         panel, wanted = self.survey.reader.panel(self.table.rows_of(self.survey.spellings(entities))), set(entities)
         return panel.take(np.flatnonzero([entity in wanted for entity in panel.entities]))
 
@@ -70,7 +75,7 @@ class SparkFleet:
         """The run, cut loose from Spark: it keeps the readings of the sample and of the first entities alone."""
         size = min(KEPT_ENTITIES, max(100, KEPT_CELLS // (len(self.channels) * len(self.calendar))))
         sample = sample_ids(self.entities, self.channels, self.calendar, run.model.seed)
-        panel, reader = self([*run.ranking["entity"][:size], *sample, *run.labels]), self.survey.reader
+        panel, reader = self._as_read([*run.ranking["entity"][:size], *sample, *run.labels]), self.survey.reader
         scratch = TemporaryDirectory(prefix="oddfleet-")
         place = Path(scratch.name)
         history = History.of(place, panel, reader.layout, reader.known, [write_shard(panel, place)])
@@ -80,4 +85,4 @@ class SparkFleet:
 
 def _on_panel(reader: Reader, function: Callable[[Panel], T], rows: pl.DataFrame) -> tuple[list[T], tuple[Note, ...]]:
     panel = reader.panel(rows)
-    return [function(panel)] if len(panel) else [], panel.notes
+    return [function(in_circumstances(panel, reader.layout, reader.known))] if len(panel) else [], panel.notes

@@ -39,7 +39,7 @@ def spark_table(data: Any, master: str | None, options: ReadOptions) -> Iterator
     if not is_frame and not all(is_path(item) and not is_database(item) for item in inputs_of(data) or [None]):
         raise InputError("--engine spark takes a Spark DataFrame, or paths that the executors can read")
     name = "the Spark DataFrame" if is_frame else public_name(inputs_of(data)[0])
-    opening = replace(options, sites=None, exempt=None)  # It goes to the executors.
+    opening = options.without_side_tables()  # It goes to the executors.
     try:
         with ExitStack() as stack:
             if is_frame:

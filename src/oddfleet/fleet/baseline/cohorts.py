@@ -36,7 +36,8 @@ class Cohorts:
         """The cohorts in a sample's departures from its peers' course, sought in each of the first few signals."""
         blocks = _blocks(departure)
         scale = np.maximum(np.median(np.sqrt(mean_of(blocks**2)), axis=0), 0.3 * floor).astype(np.float32)
-        points, free, patterns, members = np.nan_to_num(blocks), np.ones(len(blocks), bool), [], []
+        points, free, members = np.nan_to_num(blocks), np.ones(len(blocks), bool), []
+        patterns: list[np.ndarray] = []
         for signal in reversed(range(watched)):  # Ratios come last, and stray least.
             for rows in islice(_alike(points[:, signal], free), MOST_COHORTS - len(patterns)):
                 patterns.append(np.ma.median(np.ma.masked_invalid(departure[rows]), axis=0).filled(0))

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from oddfleet.data.panel.array import Panel
+from oddfleet.fleet.baseline.circumstances import circumstances_of, explained
 from oddfleet.fleet.baseline.cohorts import FEWEST_MEMBERS, Cohorts
 from oddfleet.fleet.baseline.filters import blend, fast_part, local_mean, mean_of, noise_of, overlaps
 from oddfleet.fleet.baseline.peers import CHUNK, Course, closest_groups
@@ -28,10 +30,17 @@ class Baseline:
     group: np.ndarray
     cohort: np.ndarray
     """The cohort whose slow change is part of `expected`, or -1."""
+    circumstances: np.ndarray
+    """Those that `expected` allows for, as `circumstances_of` gives them."""
 
 
 def baseline_of(
-    scaled: np.ndarray, course: Course, floor: np.ndarray, timeline: Timeline, group: np.ndarray | None = None
+    scaled: np.ndarray,
+    course: Course,
+    floor: np.ndarray,
+    timeline: Timeline,
+    group: np.ndarray | None = None,
+    circumstances: np.ndarray | None = None,
 ) -> Baseline:
     """`floor` is the least noise of each signal. Without `group`, each entity joins the group closest to it."""
     reach = timeline.reach(scaled.shape[2])
@@ -47,16 +56,19 @@ def baseline_of(
     blend(degrees, course.patterns, expected)
     expected += cycle
     expected += mean_of(scaled - expected)[..., None]
+    circumstances = scaled[:, :0] if circumstances is None else circumstances
+    if circumstances.shape[1]:
+        expected += explained(scaled, expected, circumstances, floor, timeline)
     if 0 < timeline.year * 1.1 < scaled.shape[2]:
         expected += _yearly_habit(scaled - expected, timeline.year)
     cohort, shared = course.cohorts.explain(scaled - expected)
     expected += shared
     departure = scaled - expected
-    return Baseline(expected, departure, cycle, np.hypot(noise_of(departure), floor), group, cohort)
+    return Baseline(expected, departure, cycle, np.hypot(noise_of(departure), floor), group, cohort, circumstances)
 
 
 def with_cohorts(
-    course: Course, scaled: np.ndarray, floor: np.ndarray, plan: SignalPlan, group: np.ndarray | None
+    course: Course, scaled: np.ndarray, floor: np.ndarray, plan: SignalPlan, group: np.ndarray | None, sample: Panel
 ) -> Course:
     """The course with the slow changes that many of a sample share. Steps that are no dates share nothing."""
     timeline, watched = plan.timeline, min(len(plan.additive) + len(plan.ratios), 8)
@@ -64,7 +76,8 @@ def with_cohorts(
         return course
 
     def departure(rows: slice) -> np.ndarray:
-        return baseline_of(scaled[rows], course, floor, timeline, None if group is None else group[rows]).departure
+        own = None if group is None else group[rows], circumstances_of(sample.take(rows), timeline)
+        return baseline_of(scaled[rows], course, floor, timeline, *own).departure
 
     departures = np.concatenate(map_chunks(departure, len(scaled), CHUNK))
     return replace(course, cohorts=Cohorts.among(departures, floor, watched))

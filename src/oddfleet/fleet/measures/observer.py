@@ -9,6 +9,7 @@ import numpy as np
 from oddfleet.data.panel.array import Panel
 from oddfleet.features.custom import CustomFeature, catalogue_with
 from oddfleet.fleet.baseline import counters
+from oddfleet.fleet.baseline.circumstances import circumstances_of
 from oddfleet.fleet.baseline.departures import baseline_of
 from oddfleet.fleet.baseline.filters import mean_of, noise_of
 from oddfleet.fleet.baseline.peers import Course
@@ -111,7 +112,7 @@ def chunk_size(panel: Panel) -> int:
 def see(plan: SignalPlan, floor: np.ndarray, course: Course, panel: Panel, group: np.ndarray | None = None) -> Seen:
     signals = plan.derive(panel.values, panel.exempt)
     scaled, knee = plan.compress(signals)
-    baseline = baseline_of(scaled, course, floor, plan.timeline, group)
+    baseline = baseline_of(scaled, course, floor, plan.timeline, group, circumstances_of(panel, plan.timeline))
     return Seen(plan, panel.values, panel.opening, signals, knee, baseline, streams_of(baseline, plan))
 
 

@@ -12,7 +12,7 @@ from oddfleet.fleet.baseline.signals import SignalPlan
 from oddfleet.fleet.baseline.timeline import FEWEST_STEPS
 
 Relearn = Callable[..., Baseline]
-"""`baseline_of`, with all but `scaled` and `group` filled in."""
+"""`baseline_of`, with all but `scaled`, `group` and `circumstances` filled in."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Record:
     departure: np.ndarray
     noise: np.ndarray
     group: np.ndarray
+    circumstances: np.ndarray
     total: np.ndarray
     """For each step, the sum of the main channel's readings."""
     read: np.ndarray
@@ -67,6 +68,7 @@ class Record:
             baseline.departure,
             baseline.noise,
             baseline.group,
+            baseline.circumstances,
             total,
             read,
             working,
@@ -94,7 +96,10 @@ class Record:
             return self
         scaled = self.expected + self.departure
         hidden = np.where(inside[..., None, :], np.float32(np.nan), scaled).reshape(-1, *scaled.shape[-2:])
-        expected = self.relearn(hidden, group=np.reshape(self.group, -1)).expected.reshape(scaled.shape)
+        circumstances = self.circumstances.reshape(len(hidden), *self.circumstances.shape[-2:])
+        expected = self.relearn(hidden, group=np.reshape(self.group, -1), circumstances=circumstances).expected.reshape(
+            scaled.shape
+        )
         expected = np.where(np.asarray(inside.any(axis=-1))[..., None, None], expected, self.expected)
         return replace(self, expected=expected, departure=scaled - expected)
 

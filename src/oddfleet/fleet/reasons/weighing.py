@@ -26,11 +26,17 @@ _FOR = {
     Kind.OFF_MARKET: "Other sellers charged alike for the same products in the same months.",
     Kind.HABIT: "The habit is more frequent than chance and the differences between ordinary tills explain.",
     Kind.RARE_EVENTS: "Most entities never have such events.",
+    Kind.RING: "Entities that are linked to it made the same change at about the same time.",
+    Kind.HIDES: "Its parent's loss rises and falls with it, and follows no other meter as well.",
+    Kind.SUCCEEDS: "It took the place of a flagged entity.",
+    Kind.HANDOVER: "What one lost, a linked one gained at the same time.",
 }
 _AGAINST = {
     Kind.DRIFT: "The change was gradual, as honest changes in custom or use often are.",
     Kind.ODD_STEPS: "Only single readings stand out, which one-off events or errors could explain.",
     Kind.FAINT: "No single change stands out.",
+    Kind.BALANCED: "Its parent's total agrees with its readings.",
+    Kind.MISMAPPED: "It is listed under the wrong parent.",
 }
 
 
@@ -46,7 +52,7 @@ def weigh(reason: Reason, expectation: Expectation, phrases: Phrases, ongoing: b
     if reason.ordinary or not reason.periods:
         return Weighing([], ["Many entities in this fleet changed as much or more."] if reason.periods else [])
     found = Weighing(*([lines[kind] for kind in kinds if kind in lines] for lines in (_FOR, _AGAINST)))
-    if not expectation.founded:
+    if not expectation.founded or Kind.HIDES in kinds:
         if Kind.LIFELONG in kinds:
             found.for_inspection.append("Its history differs from that of most entities, as the reason tells.")
             found.in_its_favour.append("No change was found: it may simply be a different kind of entity.")

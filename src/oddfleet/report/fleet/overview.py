@@ -21,7 +21,7 @@ BINS = 48
 MOST_CHANNELS = 50
 MOST_FILES = 20
 _TABLE = re.compile(r"<\w+>")
-_SCORE_OPTIONS = ("since", "top", "sort", "fdr")
+_SCORE_OPTIONS = ("since", "top", "sort", "fdr", "value", "visit_cost")
 _SCAN_OPTIONS = (
     *(option.name for option in fields(ReadOptions)),
     *("labels", "direction", *_SCORE_OPTIONS, "method", "classifier", "detector", "seed"),

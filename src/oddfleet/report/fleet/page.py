@@ -9,6 +9,7 @@ from oddfleet.fleet.periods import runs_of
 from oddfleet.fleet.run import Run
 from oddfleet.report.fleet.cases import Close, row_of
 from oddfleet.report.fleet.heat import HeatLayout
+from oddfleet.report.fleet.links import links_of
 from oddfleet.report.fleet.overview import overview_of, scores_of
 from oddfleet.report.fleet.sample import Sample
 from oddfleet.report.page import render_page, to_json
@@ -17,7 +18,9 @@ CASES = 100
 CASES_BYTES = 3_400_000
 IDS_BYTES = 1_100_000
 """What the default number of cases, and the other entities' ids, may take, so that the file stays under 5 MB."""
-SCRIPTS = tuple(f"fleet/{part}.js" for part in ("words", "plots", "heat", "list", "case", "lines", "overview", "views"))
+SCRIPTS = tuple(
+    f"fleet/{part}.js" for part in ("words", "plots", "heat", "list", "case", "lines", "overview", "links", "views")
+)
 _READINGS_AT_ONCE = 2_000_000
 
 
@@ -49,7 +52,12 @@ def render_fleet(run: Run, cases: int | None = None, flags: pl.DataFrame | None 
 def fleet_of(run: Run, sample: Sample) -> dict[str, Any]:
     """All that the views need to know of the fleet, whatever the verdicts."""
     heat = HeatLayout.of(run.calendar, run.model.observer.plan.timeline)
-    return {**overview_of(run, sample), "heat": heat.summary(), "priced": run.settings.get("value") is not None}
+    return {
+        **overview_of(run, sample),
+        "heat": heat.summary(),
+        "links": links_of(run),
+        "priced": run.settings.get("value") is not None,
+    }
 
 
 def _most_wanted(ranking: pl.DataFrame, flags: pl.DataFrame | None) -> pl.DataFrame:

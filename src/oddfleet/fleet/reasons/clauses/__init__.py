@@ -3,8 +3,8 @@
 To add one, subclass `Clause` with plain JSON fields, give it a `Kind` and its `words`, and import its module here.
 """
 
-from oddfleet.fleet.reasons.clauses import absence, attributes, context, history, hours, levels, lines, texture
+from oddfleet.fleet.reasons.clauses import absence, attributes, context, history, hours, levels, lines, links, texture
 from oddfleet.fleet.reasons.clauses.reason import PARTS, Clause, Kind, Reason
 
 __all__ = ["PARTS", "Clause", "Kind", "Reason"]
-__all__ += ["absence", "attributes", "context", "history", "hours", "levels", "lines", "texture"]
+__all__ += ["absence", "attributes", "context", "history", "hours", "levels", "lines", "links", "texture"]
