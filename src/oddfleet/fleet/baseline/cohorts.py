@@ -73,9 +73,9 @@ class Cohorts:
             share = (degree * overlap).sum(axis=(1, 2)) / ((flat**2).sum(axis=(1, 2)) + 1e-9)
             size, lag = degree[:, 0, 0], degree[:, 1, 0]
             follows = (share > best) & (size > 0.4) & (size < 2.5) & (np.abs(lag) < size * pattern.shape[1] / 10)
-            fitted = np.tensordot(degree[follows, :, 0], shapes, 1) + 0 * departure[follows]
+            fitted = np.tensordot(degree[follows, :, 0], shapes, 1)
             cohort[follows], best[follows] = at, share[follows]
-            part[follows] = np.nan_to_num(fitted - mean_of(fitted)[..., None])
+            part[follows] = fitted - mean_of(fitted + 0 * departure[follows])[..., None]
         return cohort, part
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddfleet.data.panel.array import Panel
+from oddfleet.data.panel.spreading import is_part, is_spread
 from oddfleet.features.ratios import ratio_pairs
 from oddfleet.fleet.baseline.counters import event_sizes
 from oddfleet.fleet.baseline.day_shape import IN_UNITS, MEASURES, day_shapes
@@ -43,6 +44,8 @@ class SignalPlan:
     """The positions of the channels whose events most entities never have."""
     dials: tuple[int, ...]
     """The positions of the channels that were read as running totals."""
+    spread: bool = False
+    """Whether amounts were spread over uneven gaps. The equal parts of one are no made-up readings."""
 
     @classmethod
     def of(cls, sample: Panel) -> "SignalPlan":
@@ -61,8 +64,8 @@ class SignalPlan:
         closes = sample.additive[0] and _zero_stands_apart(np.nansum(timeline.by_step(some[:, 0]), axis=-1))
         ratios = tuple(pair[:2] for pair in pairs)
         dials = () if sample.opening is None else tuple(np.flatnonzero(~np.isnan(sample.opening).all(axis=0)).tolist())
-        counted = event_sizes(sample, timeline)
-        return cls(tuple(signals), timeline, sample.additive, ratios, closes, fleet_day, *counted, dials)
+        counted, spread = event_sizes(sample, timeline), sample.longest_wait > 0
+        return cls(tuple(signals), timeline, sample.additive, ratios, closes, fleet_day, *counted, dials, spread)
 
     def habit(self, name: str) -> int:
         return len(self.signals) - len(HABITS) + HABITS.index(name)
@@ -93,8 +96,9 @@ class SignalPlan:
         absent = np.where(np.isnan(main), np.nan, 0)
         out[:, self.habit("reporting")] = reporting
         out[:, self.habit("idle")] = idle + absent
-        out[:, self.habit("repeated")] = (seen_before(main) & ~idle) + absent
-        out[:, self.habit("round")] = (_is_round(main) & ~idle) + absent
+        read = ~idle & ~(is_part if self.spread else is_spread)(main) if self.spread or 0 in self.dials else ~idle
+        out[:, self.habit("repeated")] = (seen_before(main) & read) + absent
+        out[:, self.habit("round")] = (_is_round(main) & read) + absent
         if self.zero_is_closed:
             closed = idle & ~(np.abs(out[:, :channels][:, list(self.additive)]) > 0).any(axis=1)
             np.copyto(out[:, : -len(HABITS)], np.nan, where=closed[:, None])
