@@ -21,7 +21,7 @@ from oddfleet.fleet.cases import cases_of
 from oddfleet.fleet.periods import Periods, extent, marks_of
 from oddfleet.fleet.reasons.clauses import PARTS, Kind, Reason
 from oddfleet.fleet.reasons.clauses.context import Likeness, Shared
-from oddfleet.fleet.reasons.clauses.history import Measure, Oddity
+from oddfleet.fleet.reasons.clauses.history import Oddity, Trait
 from oddfleet.fleet.reasons.describing import describe
 from oddfleet.fleet.reasons.grounds import Grounds
 from oddfleet.fleet.reasons.phrases import Phrases
@@ -210,7 +210,7 @@ def test_small_whole_numbers_are_not_made_up(seed):
     rng = np.random.default_rng(seed)
     rates = takings(40, DAYS, seed) / 15
     rates[0, START:] *= 0.04
-    repeats = [Oddity(SignalPlan.of(panel_of(rates)).habit("repeated"), Measure.REPEATS, 0.8, 0.5)]
+    repeats = [Oddity(SignalPlan.of(panel_of(rates)).habit("repeated"), Trait.REPEATS, 0.8, 0.5)]
     _, reason = described(
         panel_of(rng.poisson(rates) + 1.0), [(START, DAYS)], oddities={0: repeats}, lifelong=np.ones(40)
     )
@@ -249,13 +249,13 @@ def test_exempt_days_are_in_no_total():
     assert row["observed"] == pytest.approx(values[0, np.r_[START:120, 130:STOP]].sum())
 
 
-@pytest.mark.parametrize("measure", Measure)
+@pytest.mark.parametrize("measure", Trait)
 def test_a_whole_history_has_plain_words_its_whole_life_and_no_shortfall(measure):
     values = takings(40, DAYS)
-    share = measure in (Measure.ZEROS, Measure.ABSENCE, Measure.REPEATS, Measure.ROUNDNESS)
+    share = measure in (Trait.ZEROS, Trait.ABSENCE, Trait.REPEATS, Trait.ROUNDNESS)
     oddity = Oddity(0, measure, *((0.5, 0.1) if share else (values[0].mean(), 20)), "ends in 99")
     row, _ = described(panel_of(values), [(50, 60)], oddities={0: [oddity]}, lifelong=np.ones(40))
-    assert "most" in row["reason"] and ("whole history" in row["reason"]) == (measure != Measure.OPENING)
+    assert "most" in row["reason"] and ("whole history" in row["reason"]) == (measure != Trait.OPENING)
     assert (row["start"], row["end"], row["shortfall"]) == (day(0), day(DAYS - 1), None)
 
 
@@ -266,7 +266,7 @@ def test_a_shared_change_leaves_an_entity_ordinary():
 
 @pytest.mark.parametrize(("value", "usual", "told"), [(0.01, 0, False), (0.03, 0.11, False), (0.2, 0.01, True)])
 def test_a_habit_is_named_only_if_it_is_far_more_frequent_than_usual(value, usual, told):
-    oddities = {0: [Oddity(0, Measure.ROUNDNESS, value, usual)]}
+    oddities = {0: [Oddity(0, Trait.ROUNDNESS, value, usual)]}
     row, _ = changed(lambda x, _: x, marks=[], oddities=oddities, lifelong=np.ones(40))
     assert ("round number" in row["reason"]) == told
 
@@ -285,7 +285,7 @@ def test_a_slight_drift_of_many_channels_is_told_before_the_whole_history(marks)
     values = np.random.default_rng(0).normal(500, 1, (40, 8, 90))
     values[0] += np.resize([2.5, -2.5], (8, 1)) * np.exp((np.arange(90) - 90) / 25)
     panel = replace(panel_of(values), channels=tuple(f"sensor {at}" for at in range(8)), additive=(False,) * 8)
-    oddities = {0: [Oddity(2, Measure.FOLLOWING, 1, 0)]}
+    oddities = {0: [Oddity(2, Trait.FOLLOWING, 1, 0)]}
     row, reason = described(panel, marks, oddities=oddities, lifelong=np.ones(40))
     assert reason.kind in (Kind.DRIFT, Kind.LEVEL, Kind.STEP) and reason.periods[0][0] > 10 and row["ongoing"]
     (more,) = (clause for clause in reason.clauses if clause.kind == Kind.MORE_CHANNELS)

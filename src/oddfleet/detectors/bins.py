@@ -12,7 +12,7 @@ from oddfleet.selection.information import equal_bins
 
 
 @dataclass(frozen=True)
-class Bins:
+class ColumnBins:
     """Numbers fall in equal bins, and a missing one in its median's. Categories have one more code, for unseen ones."""
 
     count: int
@@ -29,11 +29,13 @@ class Bins:
         return codes
 
 
-def fit_bins(sample: np.ndarray, count: int, categorical: Sequence[int], most_categories: int | None = None) -> Bins:
+def fit_bins(
+    sample: np.ndarray, count: int, categorical: Sequence[int], most_categories: int | None = None
+) -> ColumnBins:
     """Categories past the commonest `most_categories` share the code of the unseen ones."""
     categories, sizes = {}, np.full(sample.shape[1], count)
     for column in categorical:
         codes, counts = np.unique(sample[:, column], return_counts=True)
         categories[column] = np.sort(codes[np.argsort(-counts, kind="stable")[:most_categories]])
         sizes[column] = len(categories[column]) + 1
-    return Bins(count, column_spans(sample), column_medians(sample[:4096]), categories, sizes)
+    return ColumnBins(count, column_spans(sample), column_medians(sample[:4096]), categories, sizes)

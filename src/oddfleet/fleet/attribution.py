@@ -8,7 +8,7 @@ from oddfleet.fleet.judging import Judged
 from oddfleet.fleet.measures import history
 from oddfleet.fleet.measures.blocks import Column
 from oddfleet.fleet.model import FleetModel
-from oddfleet.fleet.reasons.clauses.history import Measure, Oddity
+from oddfleet.fleet.reasons.clauses.history import Oddity, Trait
 from oddfleet.fleet.reasons.grounds import Grounds
 from oddfleet.fleet.reasons.sharing import shares_of
 
@@ -20,14 +20,14 @@ VERY_FAR = 3.0
 """Likewise for one that no chart shows, or that lies far out by chance in a short history."""
 LEAST_PART = 0.2
 """A measure raised the score if it added this share of what the leading one did."""
-_OBSCURE = (Measure.FOLLOWING, Measure.RHYTHM)
+_OBSCURE = (Trait.FOLLOWING, Trait.RHYTHM)
 _TOLD_AS = {history.RECENT: history.TREND, history.VOLATILITY: history.NOISE}
 """Measures that have no words of their own count for their nearest kin."""
 _TOLD = {
-    history.LEVEL: Measure.LEVEL, history.OPENING: Measure.OPENING, history.NOISE: Measure.VOLATILITY,
-    history.TREND: Measure.TREND, history.ZEROS: Measure.ZEROS, history.ABSENCE: Measure.ABSENCE,
-    history.REPEATS: Measure.REPEATS, history.ROUNDNESS: Measure.ROUNDNESS, history.PEAK: Measure.PEAK,
-    history.FOLLOWING: Measure.FOLLOWING, history.RHYTHM: Measure.RHYTHM, history.SHAPE: Measure.SHAPE,
+    history.LEVEL: Trait.LEVEL, history.OPENING: Trait.OPENING, history.NOISE: Trait.VOLATILITY,
+    history.TREND: Trait.TREND, history.ZEROS: Trait.ZEROS, history.ABSENCE: Trait.ABSENCE,
+    history.REPEATS: Trait.REPEATS, history.ROUNDNESS: Trait.ROUNDNESS, history.PEAK: Trait.PEAK,
+    history.FOLLOWING: Trait.FOLLOWING, history.RHYTHM: Trait.RHYTHM, history.SHAPE: Trait.SHAPE,
 }  # fmt: skip
 
 
@@ -59,11 +59,11 @@ def _oddities(model: FleetModel, features: np.ndarray, gains: np.ndarray, rows: 
     observer, scales = model.observer, model.evidence.sources.misfit.scales
     columns = [observer.columns[at] for at in scales.columns]
     told = {at: measure for at, column in enumerate(columns) if (measure := _told(column))}
-    level = {columns[at].signal: at for at in told if told[at] == Measure.LEVEL}
+    level = {columns[at].signal: at for at in told if told[at] == Trait.LEVEL}
 
     def oddity(values: np.ndarray, at: int) -> Oddity:
-        signal, name = columns[at].signal, columns[at].measure if told[at] == Measure.CUSTOM else ""
-        unit = abs(values[level[signal]]) if told[at] == Measure.TREND and observer.plan.signals[signal].relative else 1
+        signal, name = columns[at].signal, columns[at].measure if told[at] == Trait.CUSTOM else ""
+        unit = abs(values[level[signal]]) if told[at] == Trait.TREND and observer.plan.signals[signal].relative else 1
         return Oddity(signal, told[at], values[at] * unit, scales.middle[at] * unit, name)
 
     place = {(column.signal, column.measure): at for at, column in enumerate(columns)}
@@ -78,5 +78,5 @@ def _oddities(model: FleetModel, features: np.ndarray, gains: np.ndarray, rows: 
     return found
 
 
-def _told(column: Column) -> Measure | None:
-    return {"custom": Measure.CUSTOM, "history": _TOLD.get(column.measure)}.get(column.block)
+def _told(column: Column) -> Trait | None:
+    return {"custom": Trait.CUSTOM, "history": _TOLD.get(column.measure)}.get(column.block)

@@ -32,7 +32,7 @@ MOST_ROWS = 1000
 Change = Callable[[], dict[str, Any]]
 
 
-class Changes:
+class ChangeQueue:
     """One change at a time, each with the page's own key, by which it can ask again if the answer was lost."""
 
     def __init__(self, app: flask.Flask) -> None:
@@ -62,7 +62,7 @@ def build_app(ranker: Ranker, token: str, reviewer: str) -> flask.Flask:
     app = flask.Flask(__name__, static_folder=None)
     guard(app, token)
     _add_views(app, Desk(ranker), reviewer)
-    _add_verdicts(changes := Changes(app), ranker, reviewer)
+    _add_verdicts(changes := ChangeQueue(app), ranker, reviewer)
     _add_visits(app, changes, ranker, reviewer)
     _add_label_files(app, changes, ranker, reviewer)
     return app
@@ -99,7 +99,7 @@ def _add_views(app: flask.Flask, desk: Desk, reviewer: str) -> None:
         return answer(desk.case(request.args["entity"]))
 
 
-def _add_verdicts(changes: Changes, ranker: Ranker, reviewer: str) -> None:
+def _add_verdicts(changes: ChangeQueue, ranker: Ranker, reviewer: str) -> None:
     @changes.post("/api/verdicts")
     def record() -> dict[str, Any]:
         entity, action, note = (field(name, str) for name in ("entity", "action", "note"))
@@ -116,7 +116,7 @@ def _add_verdicts(changes: Changes, ranker: Ranker, reviewer: str) -> None:
         return {"count": clerk.withdraw(ranker.latest.scan, receipt, bool(field("batch", bool, type(None))), reviewer)}
 
 
-def _add_visits(app: flask.Flask, changes: Changes, ranker: Ranker, reviewer: str) -> None:
+def _add_visits(app: flask.Flask, changes: ChangeQueue, ranker: Ranker, reviewer: str) -> None:
     written: dict[str, Path] = {}
 
     @changes.post("/api/visits")
@@ -133,7 +133,7 @@ def _add_visits(app: flask.Flask, changes: Changes, ranker: Ranker, reviewer: st
         return _attachment(path)
 
 
-def _add_label_files(app: flask.Flask, changes: Changes, ranker: Ranker, reviewer: str) -> None:
+def _add_label_files(app: flask.Flask, changes: ChangeQueue, ranker: Ranker, reviewer: str) -> None:
     @app.get("/api/labels")
     def export() -> flask.Response:
         with tempfile.TemporaryDirectory() as scratch:

@@ -14,7 +14,16 @@ import numpy as np
 from oddfleet.data.layout.steps import usual_gap
 from oddfleet.data.single import HUGE
 from oddfleet.errors import InputError
-from oddfleet.series.events.reasons import BRIEF, Contrast, Event, OddLevel, OddPattern, OddReading, Reason, Stuck
+from oddfleet.series.events.reasons import (
+    BRIEF,
+    BesideUsual,
+    Event,
+    EventReason,
+    OddLevel,
+    OddPattern,
+    OddReading,
+    Stuck,
+)
 from oddfleet.series.stream_channel import Judgement, StreamChannel
 
 SHORTEST_WARM_UP = 120
@@ -38,7 +47,7 @@ class _Running:
     aspect: str
     expected: float
     observed: float
-    worst: Contrast
+    worst: BesideUsual
     readings: int = 1
     taken: int = 1
     calm: int = 0
@@ -136,7 +145,7 @@ class SeriesStream:
         if running is None:
             if judgement.score <= 1:
                 return None
-            reading = Contrast(value, judgement.expected, self._channels[number].noise)
+            reading = BesideUsual(value, judgement.expected, self._channels[number].noise)
             reason = self._opening(number, judgement.aspect, reading)
             event = Event(
                 time, time, self.names[number], reason.kind, judgement.score, str(reason), judgement.expected, value
@@ -150,7 +159,7 @@ class SeriesStream:
         brief = running.aspect == "jolt" and running.taken - running.calm <= BRIEF
         return self._close(number) if running.calm >= (BRIEF if brief else _CALM) else None
 
-    def _opening(self, number: int, aspect: str, reading: Contrast) -> Reason:
+    def _opening(self, number: int, aspect: str, reading: BesideUsual) -> EventReason:
         channel = self._channels[number]
         if aspect == "stuck":
             return Stuck(reading.observed, channel.still)
@@ -163,9 +172,9 @@ class SeriesStream:
         event, noise = running.event, self._channels[number].noise
         if event.kind == "stuck" or running.readings <= BRIEF:
             return event
-        reason: Reason = OddPattern(running.worst, running.readings)
+        reason: EventReason = OddPattern(running.worst, running.readings)
         if abs(event.observed - event.expected) > 2 * noise:
-            reason = OddLevel(Contrast(event.observed, event.expected, noise), running.readings)
+            reason = OddLevel(BesideUsual(event.observed, event.expected, noise), running.readings)
         return replace(event, kind=reason.kind, reason=str(reason))
 
 

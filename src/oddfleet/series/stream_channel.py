@@ -8,12 +8,12 @@ from statistics import median
 import numpy as np
 
 from oddfleet.series.channel import Channel, Scale, window_starts
-from oddfleet.series.events.reasons import Ordinary
+from oddfleet.series.events.reasons import UsualRange
 from oddfleet.series.gaps import runs
 from oddfleet.series.period import choose_window
 from oddfleet.series.scoring.forecasts import CYCLES, DISTRUSTED, fit_autoregression, seasonal_course
 from oddfleet.series.scoring.lasting import HABIT, SHORTEST_STUCK
-from oddfleet.series.scoring.likeness import Likeness, running_mean
+from oddfleet.series.scoring.likeness import WindowAspect, running_mean
 from oddfleet.series.scoring.limits import block_length, cycle_limit, noise_limit
 from oddfleet.series.scoring.spikes import find_spikes
 from oddfleet.series.scoring.views import least_difference
@@ -68,7 +68,7 @@ class StreamChannel:
         limit = max(noise_limit(np.abs(errors), block, HORIZON), cycle_limit(np.abs(errors), self._period or 0))
         self._limit = max(margin * limit, least_difference(channel, "jolt", 1))
         self._run_limit = max(margin * noise_limit(lasting, block, HORIZON), self._limit / 3)
-        self.ordinary = Ordinary.of(channel.bridged[order:][(np.abs(errors) <= self._limit) & ~spikes.faults[order:]])
+        self.ordinary = UsualRange.of(channel.bridged[order:][(np.abs(errors) <= self._limit) & ~spikes.faults[order:]])
         self._values = deque(channel.values.tolist(), self._history.maxlen)
         self._trusted = deque(values.tolist(), _LONGEST_WINDOW)
         self._rest = np.array([values[step] - self._seasons(-step) for step in range(-order, 0)])
@@ -85,7 +85,7 @@ class StreamChannel:
         if channel.period:
             window = min(choose_window(channel.period, len(channel)), _LONGEST_WINDOW)
             known, starts = np.arange(len(channel) - window + 1), window_starts(len(channel), window)
-            likeness = Likeness.learn("swing", window, channel.values, known, channel.period, self._seed)
+            likeness = WindowAspect.learn("swing", window, channel.values, known, channel.period, self._seed)
             block = block_length(len(channel), window) // (starts[1] - starts[0])
             limit = noise_limit(likeness.distances(channel.values, starts), block, HORIZON)
             self._pattern_limit = max(1.3 * max(limit, likeness.jitter), least_difference(channel, "swing", window))

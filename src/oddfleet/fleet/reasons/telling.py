@@ -8,7 +8,7 @@ import numpy as np
 from oddfleet.fleet.periods import marks_of, runs_of
 from oddfleet.fleet.reasons.clauses import Clause, Kind, Reason
 from oddfleet.fleet.reasons.clauses.context import Faint
-from oddfleet.fleet.reasons.clauses.history import Lifelong, Measure, lifelong_of, rare_events
+from oddfleet.fleet.reasons.clauses.history import Lifelong, Trait, lifelong_of, rare_events
 from oddfleet.fleet.reasons.clauses.levels import InAll, Level
 from oddfleet.fleet.reasons.expectation import Expectation, expectation_of
 from oddfleet.fleet.reasons.grounds import Grounds
@@ -22,7 +22,7 @@ from oddfleet.fleet.reasons.spells.spikes import odd_steps
 
 MOST_SPELLS = 3
 _MOVING = (Kind.ODD_STEPS, Kind.STEP, Kind.DRIFT, Kind.SCATTER, Kind.GAPS)
-_MOVEMENT: tuple[Measure, ...] = (Measure.VOLATILITY, Measure.PEAK, Measure.TREND, Measure.FOLLOWING, Measure.RHYTHM)
+_MOVEMENT: tuple[Trait, ...] = (Trait.VOLATILITY, Trait.PEAK, Trait.TREND, Trait.FOLLOWING, Trait.RHYTHM)
 
 
 def tell(
@@ -69,7 +69,7 @@ def tell(
         return Reason(_lifelong(oddities) or [Faint("")], runs_of(life)), expectation_of(record, life)
     # A change leaves its trace on the whole history, which is then no second finding.
     echoes = _MOVEMENT if not lifelong or any(clause.kind in _MOVING for clause in told) else ()
-    echoes += (Measure.ZEROS, Measure.ABSENCE) if any(clause.missed for clause in told) else ()
+    echoes += (Trait.ZEROS, Trait.ABSENCE) if any(clause.missed for clause in told) else ()
     also = [clause for clause in oddities if clause.measure not in echoes and grounds.lifelong[row] > 0.25][:1]
     leads = lifelong and not broad and not events
     return Reason([*also, *told] if leads else [*told, *also], runs_of(inside)), expectation
@@ -77,7 +77,7 @@ def tell(
 
 def _lifelong(oddities: Sequence[Lifelong]) -> list[Lifelong]:
     told = list(oddities[:2])
-    if len(told) == 2 and told[0].measure != Measure.OPENING:
+    if len(told) == 2 and told[0].measure != Trait.OPENING:
         told[1] = replace(told[1], follows=True)
     return told
 

@@ -13,7 +13,7 @@ _LONGEST = 1 << 13
 
 
 @dataclass(frozen=True)
-class Expectation:
+class ExpectedLine:
     """For the steps from `start` on, in the user's units.
 
     `noise` is the ordinary error of `course`. `shift` is how much higher the level is after the stretch than before
@@ -31,7 +31,7 @@ class Expectation:
         return np.nan_to_num((self.observed - self.course) / self.noise)
 
 
-def expect(channel: Channel, start: int, stop: int, suspect: np.ndarray) -> Expectation:
+def expect(channel: Channel, start: int, stop: int, suspect: np.ndarray) -> ExpectedLine:
     """Steps marked in `suspect` serve as no example."""
     if stop - start > _LONGEST:
         return expect_usual(channel, start, stop, suspect)
@@ -65,10 +65,10 @@ def expect(channel: Channel, start: int, stop: int, suspect: np.ndarray) -> Expe
     noise = max(1.48 * np.median(np.abs(flanks)), within, channel.least_noise)
     steps = offsets[-1] - offsets[0]
     shift = float(np.median(steps)) if abs(np.median(steps)) > max(3 * noise, 4 * steps.std()) else 0.0
-    return Expectation(start, channel.readings[start:stop], course[inside] - shift / 2, float(noise), shift)
+    return ExpectedLine(start, channel.readings[start:stop], course[inside] - shift / 2, float(noise), shift)
 
 
-def expect_usual(channel: Channel, start: int, stop: int, suspect: np.ndarray) -> Expectation:
+def expect_usual(channel: Channel, start: int, stop: int, suspect: np.ndarray) -> ExpectedLine:
     """The ordinary level and cycle, for a stretch too long to have a match."""
     steps, observed = ordinary_steps(channel, suspect), channel.readings[start:stop]
     level, noise = channel.readings[steps].mean(), channel.readings[steps].std()
@@ -82,7 +82,7 @@ def expect_usual(channel: Channel, start: int, stop: int, suspect: np.ndarray) -
         # A cycle that does not keep its phase is no guide.
         if len(steps) >= 3 * period and (np.var(own - due) < np.var(own) or 4 * rest.var() < usual.var()):
             course, noise = level + due, rest.std()
-    return Expectation(start, observed, course, max(float(noise), channel.least_noise))
+    return ExpectedLine(start, observed, course, max(float(noise), channel.least_noise))
 
 
 def ordinary_steps(channel: Channel, suspect: np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ import polars as pl
 from oddfleet.series.channel import Channel
 from oddfleet.series.events.expectation import expect, ordinary_steps
 from oddfleet.series.events.explaining import explain
-from oddfleet.series.events.reasons import Ordinary
-from oddfleet.series.events.stretches import Stretch, covered
+from oddfleet.series.events.reasons import UsualRange
+from oddfleet.series.events.stretches import OddStretch, covered
 from oddfleet.series.reading import Series
 
 _SHORT = 64  # Stretches of different channels that touch within so many steps are one event, whatever their lengths.
@@ -27,12 +27,12 @@ _COLUMNS = {
 
 
 def list_events(
-    series: Series, channels: Sequence[Channel], stretches: Sequence[Stretch], scores: np.ndarray
+    series: Series, channels: Sequence[Channel], stretches: Sequence[OddStretch], scores: np.ndarray
 ) -> tuple[pl.DataFrame, np.ndarray]:
     """The events, strangest first; and what was expected in them, as channels x steps with NaN elsewhere."""
     odd, row_at, names = covered(stretches, len(scores)), series.row_at(), series.rows.names
     ordinary = {
-        number: Ordinary.of(channels[number].readings[ordinary_steps(channels[number], odd)])
+        number: UsualRange.of(channels[number].readings[ordinary_steps(channels[number], odd)])
         for number in {stretch.channel for stretch in stretches}
     }
     reasons = {
@@ -58,9 +58,9 @@ def list_events(
     return frame.fill_nan(None).sort("score", descending=True, nulls_last=True, maintain_order=True), expected
 
 
-def _across_channels(stretches: Sequence[Stretch]) -> list[list[Stretch]]:
+def _across_channels(stretches: Sequence[OddStretch]) -> list[list[OddStretch]]:
     """One event for what strikes several channels at once, led by the one that it strikes hardest."""
-    events: list[list[Stretch]] = []
+    events: list[list[OddStretch]] = []
     leads = np.zeros((len(stretches), 4), int)
     for stretch in sorted(stretches, key=lambda stretch: -stretch.evidence):
         starts, stops, numbers, stuck = leads[: len(events)].T

@@ -24,7 +24,7 @@ class Event:
 
 
 @dataclass(frozen=True)
-class Ordinary:
+class UsualRange:
     """The range of a channel's ordinary readings, and their mean move from one to the next."""
 
     low: float
@@ -32,12 +32,12 @@ class Ordinary:
     move: float
 
     @classmethod
-    def of(cls, readings: np.ndarray) -> "Ordinary":
+    def of(cls, readings: np.ndarray) -> "UsualRange":
         return cls(float(readings.min()), float(readings.max()), float(np.abs(np.diff(readings)).mean()))
 
 
 @dataclass(frozen=True)
-class Contrast:
+class BesideUsual:
     observed: float
     expected: float
     noise: float
@@ -59,7 +59,7 @@ class Contrast:
         return "reads {} where about {} was expected".format(*self.texts)
 
 
-class Reason:
+class EventReason:
     """A statement about the readings of an event."""
 
     @property
@@ -68,11 +68,11 @@ class Reason:
 
 
 @dataclass(frozen=True)
-class OddReading(Reason):
+class OddReading(EventReason):
     """A point is odd anywhere; a contextual reading only where it stands."""
 
-    reading: Contrast
-    usual: Ordinary
+    reading: BesideUsual
+    usual: UsualRange
 
     @property
     def kind(self) -> str:
@@ -88,7 +88,7 @@ class OddReading(Reason):
 
 
 @dataclass(frozen=True)
-class Stuck(Reason):
+class Stuck(EventReason):
     value: float
     readings: int
 
@@ -101,8 +101,8 @@ class Stuck(Reason):
 
 
 @dataclass(frozen=True)
-class OddLevel(Reason):
-    mean: Contrast
+class OddLevel(EventReason):
+    mean: BesideUsual
     readings: int
 
     def __str__(self) -> str:
@@ -111,10 +111,10 @@ class OddLevel(Reason):
 
 
 @dataclass(frozen=True)
-class NewLevel(Reason):
+class NewLevel(EventReason):
     """The level after the event, against the one before. It lasts for `readings`, or to the end if that is None."""
 
-    level: Contrast
+    level: BesideUsual
     readings: int | None
 
     def __str__(self) -> str:
@@ -125,8 +125,8 @@ class NewLevel(Reason):
 
 
 @dataclass(frozen=True)
-class Unrest(Reason):
-    move: Contrast
+class Unrest(EventReason):
+    move: BesideUsual
     readings: int
 
     def __str__(self) -> str:
@@ -136,10 +136,10 @@ class Unrest(Reason):
 
 
 @dataclass(frozen=True)
-class OddPattern(Reason):
+class OddPattern(EventReason):
     """`worst` is the reading farthest from what was expected. A `labelled` pattern was found by the user's labels."""
 
-    worst: Contrast
+    worst: BesideUsual
     readings: int
     labelled: bool = False
 
@@ -151,7 +151,7 @@ class OddPattern(Reason):
 
 
 @dataclass(frozen=True)
-class OutOfStep(Reason):
+class OutOfStep(EventReason):
     brief: bool
 
     @property

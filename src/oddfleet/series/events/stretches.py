@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oddfleet.series.channel import Channel
-from oddfleet.series.events.expectation import Expectation, expect, expect_usual
+from oddfleet.series.events.expectation import ExpectedLine, expect, expect_usual
 from oddfleet.series.events.reasons import BRIEF
 from oddfleet.series.gaps import runs
 from oddfleet.series.scoring.alarms import Alarm, Detection
@@ -19,7 +19,7 @@ _NEAR = 256
 
 
 @dataclass(frozen=True, eq=False)
-class Stretch:
+class OddStretch:
     """The steps `start` to `stop - 1` of one channel, the view that found them, and what was expected of them."""
 
     channel: int
@@ -28,16 +28,16 @@ class Stretch:
     aspect: str
     window: int
     strength: float
-    expectation: Expectation
+    expectation: ExpectedLine
 
     @property
     def evidence(self) -> float:
         return float(np.sum(self.expectation.deviates**2 - 1))
 
 
-def find_stretches(channels: Sequence[Channel], detection: Detection) -> list[Stretch]:
+def find_stretches(channels: Sequence[Channel], detection: Detection) -> list[OddStretch]:
     """The odd stretches of each channel after the training one. Each begins and ends with a reading."""
-    found: list[Stretch] = []
+    found: list[OddStretch] = []
     length, alarms = len(channels[0]), detection.alarms
     for number in [*range(len(channels)), ANY_CHANNEL]:
         spikes = _spikes(channels[number], number, detection.spikes[number]) if number in detection.spikes else []
@@ -54,17 +54,17 @@ def find_stretches(channels: Sequence[Channel], detection: Detection) -> list[St
     return [part for stretch in found if (part := _judged(stretch, channels[stretch.channel]))]
 
 
-def _spikes(channel: Channel, number: int, due: np.ndarray) -> list[Stretch]:
+def _spikes(channel: Channel, number: int, due: np.ndarray) -> list[OddStretch]:
     noise = max(float(np.median(np.abs(np.diff(channel.readings[~channel.missing])))), channel.least_noise)
     stretches = []
     for start, stop in runs(~np.isnan(due)):
         observed, course = channel.readings[start:stop], due[start:stop]
-        expectation = Expectation(start, observed, course, min(noise, np.abs(observed - course).max() / 7))
-        stretches.append(Stretch(number, start, stop, "spike", 1, 1.0, expectation))
+        expectation = ExpectedLine(start, observed, course, min(noise, np.abs(observed - course).max() / 7))
+        stretches.append(OddStretch(number, start, stop, "spike", 1, 1.0, expectation))
     return stretches
 
 
-def _judged(stretch: Stretch, channel: Channel) -> Stretch | None:
+def _judged(stretch: OddStretch, channel: Channel) -> OddStretch | None:
     """The readings after the training stretch; None if there are none, or they do not bear the alarm out."""
     steps = np.arange(max(stretch.start, channel.train), stretch.stop)
     if not len(steps := steps[~channel.missing[steps]]):
@@ -91,7 +91,7 @@ def _slips(channel: Channel, start: int, stop: int, error: float) -> bool:
     return bool(np.sum((same > error / 2) & (np.minimum(early, late) < error / 4)) > 2)
 
 
-def covered(stretches: Sequence[Stretch], length: int, margin: int = 0) -> np.ndarray:
+def covered(stretches: Sequence[OddStretch], length: int, margin: int = 0) -> np.ndarray:
     mask = np.zeros(length, bool)
     for stretch in stretches:
         mask[max(stretch.start - margin, 0) : stretch.stop + margin] = True
@@ -100,7 +100,7 @@ def covered(stretches: Sequence[Stretch], length: int, margin: int = 0) -> np.nd
 
 def _one_channel(
     channels: Sequence[Channel], alarms: Sequence[Alarm], taken: np.ndarray, told: np.ndarray | None = None
-) -> list[Stretch]:
+) -> list[OddStretch]:
     """Take the strongest alarms first: their window fits the oddity best. They explain the windows that touch them.
 
     `taken` steps are explained already. A lasting oddity may hold some, but none that are `told`.
@@ -111,7 +111,7 @@ def _one_channel(
     for group in groups:
         if group.window <= 16 or group.aspect in _LASTING:
             suspect[group.starts[0] : group.starts[-1] + group.window] = True
-    found: list[Stretch] = []
+    found: list[OddStretch] = []
     for group in groups:
         # A spike at a new level is still an event of its own.
         lasts = group.aspect in _LASTING
@@ -128,7 +128,7 @@ def _one_channel(
     return found
 
 
-def _explained(channel: Channel, stretch: Stretch, suspect: np.ndarray) -> list[tuple[int, int]]:
+def _explained(channel: Channel, stretch: OddStretch, suspect: np.ndarray) -> list[tuple[int, int]]:
     """Where a stretch accounts for other alarms. A level does so at its edges, unless they go far beyond it."""
     if stretch.aspect != "level":
         return [(stretch.start - 1, stretch.stop + 1)]
@@ -137,7 +137,7 @@ def _explained(channel: Channel, stretch: Stretch, suspect: np.ndarray) -> list[
     return [edge for edge in edges if np.abs(expect_usual(channel, *edge, suspect).deviates).max() < most]
 
 
-def _cut(channel: Channel, alarm: Alarm, suspect: np.ndarray) -> Stretch:
+def _cut(channel: Channel, alarm: Alarm, suspect: np.ndarray) -> OddStretch:
     start, stop, half = int(alarm.starts[0]), int(alarm.starts[-1]) + alarm.window, alarm.window // 2
     strength = float(alarm.strength.max())
     if alarm.aspect in _LASTING:
@@ -154,14 +154,14 @@ def _cut(channel: Channel, alarm: Alarm, suspect: np.ndarray) -> Stretch:
         sure = alarm.starts[alarm.strength >= min(strength, (1 + strength) / 2)] - expectation.start
         low, high = odd or (int(sure[0]) + half // 2, int(sure[-1]) + alarm.window - half // 2)
     part = _part(expectation, low, high)
-    return Stretch(alarm.channel, part.start, part.start + high - low, alarm.aspect, alarm.window, strength, part)
+    return OddStretch(alarm.channel, part.start, part.start + high - low, alarm.aspect, alarm.window, strength, part)
 
 
-def _part(whole: Expectation, low: int, high: int) -> Expectation:
+def _part(whole: ExpectedLine, low: int, high: int) -> ExpectedLine:
     return replace(whole, start=whole.start + low, observed=whole.observed[low:high], course=whole.course[low:high])
 
 
-def _odd_part(expectation: Expectation) -> tuple[int, int] | None:
+def _odd_part(expectation: ExpectedLine) -> tuple[int, int] | None:
     deviates = expectation.deviates
     if expectation.shift:
         later = deviates - expectation.shift / expectation.noise
@@ -189,9 +189,9 @@ def _richest(gains: np.ndarray) -> tuple[int, int]:
     return int(np.argmin(totals[:stop])), stop
 
 
-def _joined(channels: Sequence[Channel], stretches: list[Stretch]) -> list[Stretch]:
+def _joined(channels: Sequence[Channel], stretches: list[OddStretch]) -> list[OddStretch]:
     """Join neighbours that touch, or that have odd readings between them, such as the two edges of a plateau."""
-    joined: list[Stretch] = []
+    joined: list[OddStretch] = []
     suspect = covered(stretches, len(channels[0]))
     shifts = [stretch for stretch in stretches if stretch.aspect in _LASTING]
     for stretch in sorted(stretches, key=lambda stretch: stretch.start):
@@ -219,6 +219,6 @@ def _joined(channels: Sequence[Channel], stretches: list[Stretch]) -> list[Stret
     return shifts + [stretch for stretch in joined if not any(_share(shift, stretch) > 0.3 for shift in shifts)]
 
 
-def _share(whole: Stretch, part: Stretch) -> float:
+def _share(whole: OddStretch, part: OddStretch) -> float:
     """How much of `whole` lies in `part`."""
     return (min(whole.stop, part.stop) - max(whole.start, part.start)) / (whole.stop - whole.start)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddfleet.detectors.sampling import uniforms
-from oddfleet.series.scoring.nearest_windows import Reference
+from oddfleet.series.scoring.nearest_windows import WindowSample
 
 FEATURES = 32
 _BATCH = 1 << 14
@@ -79,7 +79,7 @@ ASPECTS = {"course": course, "swing": swing, "shape": shape, "texture": texture}
 
 
 @dataclass(frozen=True)
-class Likeness:
+class WindowAspect:
     """One aspect of the windows of one length, and a sample of them to compare others with.
 
     `jitter` is how much being one step late changes a lively window: a cycle need not last a whole number of steps.
@@ -88,13 +88,13 @@ class Likeness:
     aspect: str
     window: int
     activity: np.ndarray
-    reference: Reference
+    reference: WindowSample
     jitter: float
 
     @classmethod
     def learn(
         cls, aspect: str, window: int, values: np.ndarray, starts: np.ndarray, period: int | None, seed: int
-    ) -> "Likeness":
+    ) -> "WindowAspect":
         """Long windows are scored at a stride, which pays for a larger sample."""
         size = 2048 if aspect == "texture" else min(16_384, 2048 * max(1, window // 16))
         sample = spread_out(starts, size, seed)
@@ -103,7 +103,7 @@ class Likeness:
         late = np.mean((describe(some) - describe(np.maximum(some - 1, 0))) ** 2, axis=1)
         jitter = float(np.sqrt(np.quantile(late, 0.9)))
         parts = len(starts) // (3 * (period or 1))  # Each must hold every phase of the cycle.
-        return cls(aspect, window, activity, Reference.of(describe(sample), sample, parts), jitter)
+        return cls(aspect, window, activity, WindowSample.of(describe(sample), sample, parts), jitter)
 
     def distances(self, values: np.ndarray, starts: np.ndarray, origin: int = 0) -> np.ndarray:
         """How unlike the sample each window is. `origin` is where `values` begins, counted as in `learn`."""

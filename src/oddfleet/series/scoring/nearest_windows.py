@@ -12,7 +12,7 @@ MATCHES = 3
 
 
 @dataclass(frozen=True)
-class Reference:
+class WindowSample:
     """Described windows in time order, as tiles x features x windows, their starts, and into how many stretches of
     time they are divided."""
 
@@ -21,7 +21,7 @@ class Reference:
     parts: int
 
     @classmethod
-    def of(cls, features: np.ndarray, starts: np.ndarray, most_parts: int) -> "Reference":
+    def of(cls, features: np.ndarray, starts: np.ndarray, most_parts: int) -> "WindowSample":
         size = -(-len(starts) // _TILE) * _TILE
         filled = np.arange(size) * len(starts) // size
         tiles = _padded(features)[filled].reshape(len(filled) // _TILE, _TILE, -1).transpose(0, 2, 1)

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from oddfleet.series.channel import LEAST_DIFFERENCE, Channel, View, window_starts
 from oddfleet.series.gaps import sound_windows, window_counts
-from oddfleet.series.scoring.likeness import Likeness, running_mean, spread_out
+from oddfleet.series.scoring.likeness import WindowAspect, running_mean, spread_out
 from oddfleet.series.scoring.limits import block_length, cycle_limit, noise_limit, tightened
 
 NEIGHBOURS = 8
@@ -32,7 +32,7 @@ def likeness_view(channel: Channel, aspect: str, window: int, seed: int) -> View
     oddness = np.full(len(starts), np.nan)
     if len(known) <= 2 * window or not sound[starts].any():
         return View(aspect, window, starts, oddness, np.inf)
-    likeness = Likeness.learn(aspect, window, channel.values, known, channel.period, seed)
+    likeness = WindowAspect.learn(aspect, window, channel.values, known, channel.period, seed)
     oddness[sound[starts]] = likeness.distances(channel.values, starts[sound[starts]])
     noise = max(view_limit(channel, window, starts, oddness, trained), likeness.jitter)
     # Many gaps may have left no example of some phase of the cycle.

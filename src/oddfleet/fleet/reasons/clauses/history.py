@@ -13,7 +13,7 @@ from oddfleet.fleet.reasons.record import Record, channel_of
 MOST_RARE = 3
 
 
-class Measure(StrEnum):
+class Trait(StrEnum):
     """Of a signal over a whole history. Each says what its value is."""
 
     LEVEL = auto()
@@ -41,13 +41,13 @@ class Measure(StrEnum):
     CUSTOM = auto()
 
 
-_SHARES = (Measure.ZEROS, Measure.ABSENCE, Measure.REPEATS, Measure.ROUNDNESS)
+_SHARES = (Trait.ZEROS, Trait.ABSENCE, Trait.REPEATS, Trait.ROUNDNESS)
 
 
 @dataclass(frozen=True)
 class Oddity:
     signal: int
-    measure: Measure
+    measure: Trait
     value: float
     usual: float
     """The fleet's median."""
@@ -59,7 +59,7 @@ class Oddity:
 class Lifelong(Clause):
     kind = Kind.LIFELONG
     channel: str
-    measure: Measure
+    measure: Trait
     value: float
     usual: float
     name: str = ""
@@ -67,7 +67,7 @@ class Lifelong(Clause):
     """Whether it comes after another such clause."""
 
     def words(self, phrases: Phrases) -> str:
-        if self.measure == Measure.OPENING:
+        if self.measure == Trait.OPENING:
             return f"{self.signal} already stood at {self._beside_most} when its readings began"
         return f"{'' if self.follows else 'over its whole history, '}{self._told(phrases.unit)}"
 
@@ -81,31 +81,31 @@ class Lifelong(Clause):
         signal, value, usual, more = self.signal, self.value, self.usual, self.value > self.usual
         shares = f"on {percent(value)} of {unit}s ({percent(usual)} for most)"
         match self.measure:
-            case Measure.LEVEL:
+            case Trait.LEVEL:
                 return f"{signal} averaged {self._beside_most}"
-            case Measure.TOTAL:
+            case Trait.TOTAL:
                 return f"{signal} added up to {self._beside_most}"
-            case Measure.VOLATILITY if value >= 1.15 * usual > 0:
+            case Trait.VOLATILITY if value >= 1.15 * usual > 0:
                 return f"{signal} was {value / usual:.1f} times as erratic as in most entities"
-            case Measure.VOLATILITY:
+            case Trait.VOLATILITY:
                 return f"{signal} was {'more erratic' if more else 'steadier'} than in most entities"
-            case Measure.TREND:
+            case Trait.TREND:
                 return f"{signal} moved from start to end by {self._beside_most}"
-            case Measure.ZEROS:
+            case Trait.ZEROS:
                 return f"{self.channel} read zero {shares}"
-            case Measure.ABSENCE:
+            case Trait.ABSENCE:
                 return f"it had no readings {shares}"
-            case Measure.REPEATS:
+            case Trait.REPEATS:
                 return f"{self.channel} exactly repeated an earlier reading {shares}"
-            case Measure.ROUNDNESS:
+            case Trait.ROUNDNESS:
                 return f"{self.channel} was a round number {shares}"
-            case Measure.PEAK:
+            case Trait.PEAK:
                 return f"{signal} peaked at {value:.1f} times its average ({usual:.1f} for most)"
-            case Measure.FOLLOWING:
+            case Trait.FOLLOWING:
                 return f"{signal} followed the ups and downs of similar entities {'more' if more else 'less'} than most"
-            case Measure.RHYTHM:
+            case Trait.RHYTHM:
                 return f"{signal} had a {'stronger' if more else 'weaker'} rhythm of busy and quiet {unit}s than most"
-            case Measure.SHAPE:
+            case Trait.SHAPE:
                 return f"{shape_words(self.channel, signal, more)} than in most entities"
         return f'"{self.name}" of {signal} was {self._beside_most}'
 
@@ -116,13 +116,13 @@ def lifelong_of(record: Record, oddity: Oddity) -> Lifelong | None:
     if not abs(oddity.value - oddity.usual) > 1e-9 * abs(oddity.usual):
         return None
     channel = channel_of(plan, oddity.signal)
-    if oddity.measure == Measure.PEAK and oddity.value < 1.25 * oddity.usual:
+    if oddity.measure == Trait.PEAK and oddity.value < 1.25 * oddity.usual:
         return None
-    if channel in plan.rare and oddity.measure not in (Measure.OPENING, Measure.CUSTOM):
+    if channel in plan.rare and oddity.measure not in (Trait.OPENING, Trait.CUSTOM):
         return None  # Its events are told themselves.
     if oddity.measure in _SHARES and not _beyond_chance(oddity, int((record.counted & record.reported).sum())):
         return None
-    if oddity.measure == Measure.REPEATS and _repeats_by_chance(record.signals[channel]):
+    if oddity.measure == Trait.REPEATS and _repeats_by_chance(record.signals[channel]):
         return None
     signal = channel if plan.signals[oddity.signal].kind == "habit" else oddity.signal
     figures = float(oddity.value), float(oddity.usual)

@@ -49,7 +49,7 @@ class DayShape(Clause):
 
 
 @dataclass(frozen=True)
-class Hours(Level):
+class HoursLevel(Level):
     """The level is that of some hours of each day; the others are much as usual."""
 
     kind = Kind.HOURS
@@ -192,7 +192,7 @@ def _window(form: np.ndarray, usual: np.ndarray) -> tuple[float, np.ndarray]:
 
 def _hours(
     expectation: Expectation, channel: int, days: np.ndarray, now: np.ndarray, usual: np.ndarray, window: np.ndarray
-) -> Hours | None:
+) -> HoursLevel | None:
     """Of the window and the rest of the day, the one that changed, if the other did not."""
     course, slots = expectation.course[channel], days.shape[1]
     relative = bool(expectation.relative[channel]) and course[usual].mean() > 0
@@ -206,4 +206,4 @@ def _hours(
     used = np.flatnonzero((seen[part] != 0) | (due[part] != 0))
     part = part[used[0] : used[-1] + 1]
     level = expectation.record.name(channel), float(seen[part].mean()), float(due[part].mean()), bool(relative)
-    return Hours(*level, 24 * int(part[0]) / slots, 24 * (int(part[-1]) + 1) / slots)
+    return HoursLevel(*level, 24 * int(part[0]) / slots, 24 * (int(part[-1]) + 1) / slots)

@@ -29,7 +29,7 @@ class Level(Clause):
 
 
 @dataclass(frozen=True)
-class Step(Level):
+class SuddenStep(Level):
     kind = Kind.STEP
 
     def words(self, phrases: Phrases) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddfleet.fleet.periods import runs_of
 from oddfleet.fleet.reasons.clauses import Clause, Kind, absence, hours, texture
-from oddfleet.fleet.reasons.clauses.levels import AsUsual, Drift, Level, MoreChannels, OddSteps, Step
+from oddfleet.fleet.reasons.clauses.levels import AsUsual, Drift, Level, MoreChannels, OddSteps, SuddenStep
 from oddfleet.fleet.reasons.expectation import Expectation
 from oddfleet.fleet.reasons.record import channel_of
 from oddfleet.fleet.reasons.spells.edges import Contrast
@@ -46,7 +46,7 @@ class SpellClauses:
         else:
             told = [*levels, *filter(None, [pattern or self._movement(contrast, bool(levels))])]
             if levels and spell.form == Kind.STEP and levels[0].signal == record.name(spell.signal):
-                told[0] = Step(**vars(levels[0]))
+                told[0] = SuddenStep(**vars(levels[0]))
         if not told:
             return []
         named = {at for at in record.measured if any(c.signal == record.name(at) and c.kind in LEVELS for c in told)}
