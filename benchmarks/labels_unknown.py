@@ -37,10 +37,10 @@ def unknown_schemes():
     return [Scheme("book late", book_late), Scheme("shave peaks", shave_peaks), *withheld]
 
 
-def with_cases(panel, scheme, rng):
-    """Daily readings and their truth, with the scheme in `CASES` entities over 30% to 65% of the calendar."""
+def with_cases(panel, scheme, rng, count=CASES):
+    """Daily readings and their truth, with the scheme in so many entities over 30% to 65% of the calendar."""
     values, precision, days = panel.values.copy(), Precision.of(panel.values), len(panel.calendar)
-    cases = rng.permutation(len(panel))[:CASES]
+    cases = rng.permutation(len(panel))[:count]
     for case in cases:
         length = round(days * rng.uniform(0.3, 0.65))
         start, other = min(rng.integers(days // 6, days), days - length), panel.values[rng.integers(len(panel))]

@@ -70,7 +70,7 @@ def test_score_and_update_apply_the_learner_its_formulas_and_its_prices(method, 
         value="Price", visit_cost=200,
     )  # fmt: skip
     ranking = scanned.ranking.drop_nulls("score")
-    worth = ranking["probability"] * ranking["shortfall"].fill_null(0).clip(0) * ranking["price"]
+    worth = ranking["probability"] * ranking["shortfall"].clip(0) * ranking["price"]
     np.testing.assert_allclose(ranking["expected_recovery"], worth, atol=0.006)
     assert set(ranking["site probability"]) == {"own"}
 

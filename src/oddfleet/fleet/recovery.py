@@ -48,9 +48,9 @@ def prices_in(attributes: pl.DataFrame, value: Price) -> float | pl.Series:
 
 
 def with_recovery(scored: pl.DataFrame, settings: Mapping[str, Any]) -> pl.DataFrame:
-    """Before the visit's cost. An excess is at stake only in a scan for rises. Without a price, it is null."""
+    """Before the visit's cost. An excess is at stake only in a scan for rises. Null where a part is not known."""
     if (value := settings.get("value")) is None:
         return scored
-    at_stake = pl.col("shortfall").fill_nan(None).fill_null(0) * (-1 if settings.get("direction") == "high" else 1)
+    at_stake = pl.col("shortfall").fill_nan(None) * (-1 if settings.get("direction") == "high" else 1)
     recovery = pl.col("probability") * at_stake.clip(0).abs() * prices_in(attributes_of(scored), value)
     return scored.with_columns(recovery.round(2).alias(RECOVERY))

@@ -14,7 +14,7 @@ _BLANK = "\0"
 
 @dataclass(frozen=True)
 class Attribute:
-    """A category stands for how common cases are in it, and a number for its rank. 0 is neutral."""
+    """A category stands for how common cases are in it, and a number for its rank. 0 is the usual entity's."""
 
     name: str
     levels: tuple[str, ...] | None
@@ -53,7 +53,7 @@ def _number(column: pl.Series) -> tuple[Attribute, np.ndarray]:
     known = numbers[numbers == numbers]
     edges, place = np.unique(np.quantile(known if len(known) else [0], QUANTILES), return_inverse=True)
     ranks = np.bincount(place, QUANTILES) / np.bincount(place)
-    attribute = Attribute(column.name, None, edges, (ranks - 0.5) * np.sqrt(12))
+    attribute = Attribute(column.name, None, edges, (ranks - ranks[place[len(place) // 2]]) * np.sqrt(12))
     return attribute, attribute.of(column.to_frame())
 
 
@@ -73,8 +73,9 @@ def _category(
     # A column of names has a level for each entity, and says nothing of any other.
     sizes, spread = np.bincount(code), own.std() + 1e-12
     kept = np.argsort(-sizes, kind="stable")[: min(MOST_LEVELS, (sizes > 1).sum())]
-    attribute = Attribute(column.name, tuple(levels.gather(kept)), np.zeros(0), lift(weight)[kept] / spread)
-    return attribute, own / spread * (spread > 1e-6)
+    usual = np.quantile((lifts := lift(weight))[code[target == 0]], 0.5, method="lower")
+    attribute = Attribute(column.name, tuple(levels.gather(kept)), np.zeros(0), (lifts[kept] - usual) / spread)
+    return attribute, (own - usual) / spread * (spread > 1e-6)
 
 
 def _numbers(column: pl.Series) -> np.ndarray:
