@@ -1,6 +1,7 @@
 """What an analyst would assemble for a series: a z-score, stumpy, or an outlier detector on sliding windows.
 
-Each takes steps x channels and the length of the training stretch, and learns from all steps where that is 0.
+Each takes steps x channels, the length of the training stretch, and a window. With no such stretch it learns from all
+steps, and with no window it takes one cycle.
 """
 
 import numpy as np
@@ -15,16 +16,21 @@ MOST_WINDOWS = 5000
 LONGEST_WINDOW = 300
 
 
-def standardised(values, train):
-    known = values[: train or None]
-    spread = np.nanstd(known, axis=0)
-    return np.nan_to_num((values - np.nanmean(known, axis=0)) / np.where(spread > 0, spread, 1))
+def scaled(values):
+    """By each channel's range: some channels hardly move in the training stretch, so their spread there is no scale."""
+    span = np.nanmax(values, axis=0) - np.nanmin(values, axis=0)
+    return np.nan_to_num((values - np.nanmean(values, axis=0)) / np.where(span > 0, span, 1))
 
 
-def window_of(values, train):
+def one_cycle(values, train):
     """As oddfleet's own detectors choose it."""
     known = values[: train or None, 0]
     return min(choose_window(find_period(known), len(known)), LONGEST_WINDOW)
+
+
+def z_score(values, train, window):
+    known = values[: train or None]
+    return np.nan_to_num(np.abs(values - np.nanmean(known, axis=0)) / (np.nanstd(known, axis=0) + 1e-9)).max(axis=1)
 
 
 def by_step(scores, window):
@@ -33,9 +39,9 @@ def by_step(scores, window):
 
 
 def on_windows(score):
-    def peer(values, train):
-        values = standardised(values, train)
-        window = window_of(values, train)
+    def peer(values, train, window):
+        values = scaled(values)
+        window = window or one_cycle(values, train)
         windows = sliding_window_view(values, window, axis=0).reshape(len(values) - window + 1, -1)
         known = windows[: train - window + 1] if train else windows
         return by_step(score(known[:: -(-len(known) // MOST_WINDOWS)], windows), window)
@@ -48,11 +54,11 @@ def rebuilding_error(known, windows):
     return np.linalg.norm(windows - model.inverse_transform(model.transform(windows)), axis=1)
 
 
-def discords(values, train):
+def discords(values, train, window):
     import stumpy
 
-    values = standardised(values, train)
-    window = window_of(values, train)
+    values = scaled(values)
+    window = window or one_cycle(values, train)
     profiles = [
         stumpy.stump(series, window, series[:train] if train else None, ignore_trivial=not train).P_
         for series in np.ascontiguousarray(values.T)
@@ -61,7 +67,7 @@ def discords(values, train):
 
 
 PEERS = {
-    "peer-zscore": lambda values, train: np.abs(standardised(values, train)).max(axis=1),
+    "peer-zscore": z_score,
     "peer-pca": on_windows(rebuilding_error),
     "peer-kmeans": on_windows(lambda known, rest: KMeans(20, random_state=0).fit(known).transform(rest).min(axis=1)),
     "peer-forest": on_windows(lambda known, rest: -IsolationForest(random_state=0).fit(known).score_samples(rest)),

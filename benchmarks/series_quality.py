@@ -36,10 +36,10 @@ def measure(frame, train, detector):
     }
 
 
-def print_peer(name, labelled):
+def print_peer(name, labelled, window):
     precisions = {}
     for case, frame, train in labelled:
-        scores = PEERS[name](frame.drop("time", "label").to_numpy().astype(float), train)
+        scores = PEERS[name](frame.drop("time", "label").to_numpy().astype(float), train, window)
         precisions.setdefault(case, []).append(average_precision_score(frame["label"][train:] > 0, scores[train:]))
     print(
         f"{name}: AP", ", ".join(f"{case} {np.mean(precisions[case]):.3f}" for case in sorted(precisions)), flush=True
@@ -49,6 +49,7 @@ def print_peer(name, labelled):
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--detector", nargs="+", default=["default"], help=f"ours, or {', '.join(PEERS)}")
+    parser.add_argument("--window", type=int, help="of the peers; by default one cycle")
     parser.add_argument("--only", nargs="+", help="these collections")
     parser.add_argument("--half", type=int, choices=(1, 2), help="every other series of each collection")
     options = parser.parse_args()
@@ -62,7 +63,7 @@ if __name__ == "__main__":
     ]
     for detector in options.detector:
         if detector in PEERS:
-            print_peer(detector, labelled)
+            print_peer(detector, labelled, options.window)
             continue
         figures = pl.DataFrame({"case": case, **measure(frame, train, detector)} for case, frame, train in labelled)
         by_case = figures.group_by("case").agg(pl.mean("ap"), pl.exclude("ap").sum()).sort("case")

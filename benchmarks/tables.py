@@ -48,6 +48,13 @@ def isotree(rows):
     return IsolationForest(nthreads=THREADS).fit(rows).predict(rows)
 
 
+def unit_price(amount, quantity, product):
+    """An auditor's rule: how far a row's unit price is from its product's median, on a log scale."""
+    price = (pl.col(amount) / pl.col(quantity)).log()
+    gap = (price - price.median().over(product)).abs().fill_nan(0).fill_null(0)
+    return lambda frame: frame.select(gap).to_series().to_numpy()
+
+
 METHODS = {
     "oddfleet": oddfleet,
     "ecod": peer(lambda rows: ECOD().fit(rows).decision_scores_),
@@ -68,12 +75,15 @@ def quality(score, path):
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--folders", nargs="*", default=["audits", "wild", "tables", "mixed"])
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+    parser.add_argument("--methods", nargs="*", choices=METHODS, default=list(METHODS))
+    parser.add_argument("--unit-price", nargs=3, metavar=("AMOUNT", "QUANTITY", "PRODUCT"), help="also this rule")
     given = parser.parse_args()
+    methods = {name: METHODS[name] for name in given.methods}
+    methods |= {"unit price": unit_price(*given.unit_price)} if given.unit_price else {}
     print("| Folder | Method | AUC, all | AP, all | AUC, every second | AP, every second |")
     for folder in given.folders:
         paths = sorted((given.data / folder).glob("*.parquet"))[: 2 if given.quick else None]
-        for name in given.methods:
-            found = np.array([quality(METHODS[name], path) for path in paths])
+        for name, score in methods.items():
+            found = np.array([quality(score, path) for path in paths])
             figures = (*found.mean(axis=0), *found[1::2].mean(axis=0))
             print(f"| {folder} | {name} | {' | '.join(f'{figure:.4f}' for figure in figures)} |", flush=True)
