@@ -56,8 +56,10 @@ def with_cheats(rng, fleet, steps):
         family = SCHEMES[choose_scheme(SCHEMES[:-1], timeline, rng, 1)[0]].family
         schemes = [scheme for scheme in SCHEMES if scheme.family == family]
         rehearsed = [scheme for scheme in SCHEMES if scheme.family not in (family, "composed")]
-    # The shorter the history, the more of the cheats began before it.
-    earlier = rng.beta(0.6, 0.6 * steps / 25)
+    # The shorter the history, the more of the cheats began before it. In some fleets all did.
+    earlier = rng.beta(0.6, 0.6 * steps / 15)
+    if rng.random() < 0.2 and (always := [s for s in schemes if s.lifelong and not s.sub_daily]):
+        earlier, schemes = 1, always
     values = fleet.values.copy()
     for row in np.flatnonzero(rng.random(len(fleet)) < between(rng, 0.02, 0.12)):
         scheme = schemes[choose_scheme(schemes, timeline, rng, 1)[0]]

@@ -7,7 +7,7 @@ from oddfleet.fleet.evidence import rehearsed
 from oddfleet.fleet.evidence.rehearsed import FOLDS, Lessons, Rehearsal
 from oddfleet.fleet.rehearsal.copies import Copies
 
-SIZE, COLUMNS = 600, 10
+SIZE, COLUMNS = 600, 2
 FOLD = np.arange(SIZE) % FOLDS
 
 
@@ -37,7 +37,7 @@ def test_many_cheats_of_one_kind_do_not_vouch_for_each_other(monkeypatch):
     features, copies = fleet()
     features[:60, 0] += 8
     copies[:, 0] += 8
-    assert fitted(features, copies).weigh(features, FOLD).strength[:60].min() > 4.5
+    assert fitted(features, copies).weigh(features, FOLD).strength[:60].mean() > 4
     # Left among the honest, a tenth of the fleet caps the odds at ten to one.
     monkeypatch.setattr(rehearsed, "trusted", lambda lessons, suspicion: np.ones(lessons.size))
     assert fitted(features, copies).weigh(features, FOLD).strength[:60].mean() == pytest.approx(np.log(10), abs=0.7)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddfleet.learning.calibration import Tail
+from oddfleet.learning.calibration import Tail, check_rate
 
 ORDINARY_ODDS = -1.0
 """The highest that a fleet's median log-odds can truly be. Any more, and all its scores are that much too high."""
@@ -31,14 +31,11 @@ class OddsTail(Tail):
         return np.exp(-np.logaddexp(0, -odds)) + 0 * scores
 
     def cut(self, scores: np.ndarray, fdr: float) -> float:
-        """The least score to flag, so that the flagged entities' chances of being ordinary average `fdr` at most.
-
-        One or two cases cannot show their share of a fleet. They are flagged if the ordinary tail ends short of them.
-        """
-        beyond_tail = super().cut(scores, fdr)
+        """The least score to flag, so that the flagged entities' chances of being ordinary average `fdr` at most."""
+        check_rate(fdr)
         ordered = np.sort(scores[scores == scores])[::-1]
         prior = self.prior(ordered) if len(ordered) else 0.0
         ordinary = np.exp(-np.logaddexp(0, ordered + prior))
         # However sure the others are, nobody is flagged who is more likely ordinary than not.
         passing = (np.cumsum(ordinary) <= fdr * np.arange(1, len(ordered) + 1)) & (ordinary < max(0.5, fdr))
-        return float(min(ordered[passing].min(initial=np.inf), np.log(1 / fdr - 1) - prior, beyond_tail))
+        return float(min(ordered[passing].min(initial=np.inf), np.log(1 / fdr - 1) - prior))

@@ -75,11 +75,13 @@ class Misfit:
         points, near = np.arcsinh(scales.deviations(features)), np.ones(len(features), bool)
         for _ in range(3):
             spread = np.cov(points[near], rowvar=False, bias=True)
-            blur = (0.1 + len(spread) / len(points)) * np.trace(spread) / len(spread) + 0.01
+            # A measure that is 0 in nearly all would otherwise make its first step away an enormous one.
+            np.fill_diagonal(spread, np.maximum(spread.diagonal(), 0.3))
+            blur = (0.05 + len(spread) / len(points)) * np.trace(spread) / len(spread)
             precision = np.linalg.inv(spread + blur * np.eye(len(spread))).round(8)
             fitted = cls(scales, points[near].mean(axis=0), precision, np.zeros(0))
             distance = fitted._distance(features)[0]
-            near = distance <= np.quantile(distance, 0.85)
+            near = distance <= np.quantile(distance, 0.9)
         return replace(fitted, reference=np.sort(distance))
 
     def weigh(self, features: np.ndarray, fold: np.ndarray) -> Weighed:

@@ -70,7 +70,7 @@ class Lessons:
     columns: np.ndarray
     lead: np.ndarray
     favoured: np.ndarray
-    """Which columns the user added. One alone among hundreds would seldom be tried."""
+    """The columns of small blocks, such as the user's. A few among hundreds would seldom be tried together."""
     features: np.ndarray
     binned: Binned
     start: np.ndarray

@@ -78,13 +78,15 @@ class Sources:
         block, measure = (np.array([getattr(c, part) for c in observer.columns]) for part in ("block", "measure"))
         core = (block == "changes") & np.isin(measure, [contrasts.MEASURES[at] for at in _CORE])
         whole, plain, verdict = observer.positions(*OF_HISTORY), block == "history", measure == VERDICT
-        changes = Extremes.fit(features, Scales.fit(features, copies.changed.features, np.flatnonzero(core), 0.7), 8)
+        changes = Extremes.fit(features, Scales.fit(features, copies.changed.features, np.flatnonzero(core), 0.7), 4)
         scales = partial(Scales.fit, features, np.vstack([copies.lifelong.features, copies.stories.features]))
         extremes = Extremes.fit(features, scales(whole), 4)
         misfit = Misfit.fit(features, scales(observer.positions("history", "custom")))
 
+        favoured = np.isin(block, ("hours", "custom"))
+
         def rehearse(tampered: Copies, columns: np.ndarray, lead: np.ndarray, suspicion: np.ndarray) -> Rehearsal:
-            lessons = Lessons.of(features, fold, copies.stories, tampered, columns, lead, block == "custom", seed)
+            lessons = Lessons.of(features, fold, copies.stories, tampered, columns, lead, favoured, seed)
             return Rehearsal.fit(lessons, suspicion)
 
         seen, far = observer.positions(*OF_CHANGES), changes.weigh(features, fold)

@@ -38,6 +38,7 @@ class Hours:
         jump_now, jump_usual, jumps = compared(logs - np.roll(logs, 1, axis=2))
         whole = np.sort(gap + _mean_day(level, inside) - _mean_day(level, outside), axis=1)
         sharp = np.sort(np.stack([jumps.max(axis=1), -jumps.min(axis=1)]), axis=0)
+        lost, left = _lowest_band(gap)
         values = {
             "strength of the change": np.sqrt((t**2).mean(axis=1)),
             "size of the change": np.sqrt(missed),
@@ -45,6 +46,8 @@ class Hours:
             "swing against the usual": (now.std(axis=1) + 0.02) / (usual.std(axis=1) + 0.02),
             "left after shifting the clock": ((now[:, None] - moved) ** 2).mean(axis=2).min(axis=1) / missed,
             "left after reversing the day": ((now - usual[:, ::-1]) ** 2).mean(axis=1) / missed,
+            "lost in a band of hours": lost,
+            "left after that loss": left / missed,
             "strongest fall": -t.min(axis=1),
             "strongest rise": t.max(axis=1),
             "sharper edge": sharp[1],
@@ -57,6 +60,17 @@ class Hours:
         }
         measures = [Measure(f"hours, {name}", value[:, None], HYPOTHESIS, [0]) for name, value in values.items()]
         return Measured(measures, marks)
+
+
+def _lowest_band(gap: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far the best-fitting run of slots lies below the others, and the mean square that this leaves."""
+    slots = gap.shape[1]
+    widths = np.arange(max(1, slots // 12), max(2, slots * 5 // 8))
+    sums = np.cumsum(np.tile(gap, 2), axis=1)
+    lowest = (sums[:, np.arange(slots) + widths[:, None]] - sums[:, None, :slots]).min(axis=2)
+    depth = -lowest * slots / (widths * (slots - widths))
+    best = (explained := -lowest * depth / slots).argmax(axis=1)[:, None]
+    return np.take_along_axis(depth, best, 1)[:, 0], (gap**2).mean(axis=1) - explained.max(axis=1)
 
 
 def _log_days(seen: Seen) -> tuple[np.ndarray, np.ndarray]:

@@ -37,7 +37,7 @@ SCHEMES = (
     _scheme("shuffle days", "timing", 0.6, "Readings are booked on the wrong days.", p.shuffle_days, lifelong=True),
     _scheme("move hours", "hours", 3, "The clock is shifted, reversed or scrambled.", p.move_hours,
             lifelong=True, sub_daily=True),
-    _scheme("cut hours", "hours", 3, "Some hours of each day are cut or lost.", p.cut_deeply, p.read_zero,
+    _scheme("cut hours", "lost hours", 3, "Some hours of each day are cut or lost.", p.cut_deeply, p.read_zero,
             p.at_some_hours, lifelong=True, sub_daily=True),
     _scheme("drop out", "gaps", 0.8, "Some readings are zero or absent.", p.fall_idle, p.on_some_steps,
             p.now_and_then, lifelong=True),
