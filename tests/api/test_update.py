@@ -130,13 +130,21 @@ def test_an_exempt_silence_is_not_flagged(folder):
     assert result.run.readings_of([name(7), name(8)]).exempt.sum(axis=1).tolist() == [0, 15]
 
 
-def test_what_a_scan_would_flag_for_four_weeks_is_flagged(folder, monkeypatch):
-    monkeypatch.setattr(watch, "DAILY_CHANCE", 0)
-    monkeypatch.setattr(watch, "TRUSTED_DAYS", 100)
+def test_what_a_scan_would_flag_for_three_days_is_flagged(folder, monkeypatch):
+    monkeypatch.setattr(watch, "FAR", np.inf)
     values = readings()
     values[9, 100:] *= 0.5
-    found = [changes(result).get(name(9)) for result in follow(folder, values, [100, 114, 127, 128])]
-    assert found == [None, None, "newly flagged"]
+    update(folder, days(readings(), 100, 115))
+    results = [update(folder, days(values, start, stop)) for start, stop in ((100, 116), (116, 117), (117, 118))]
+    assert [changes(result).get(name(9)) for result in results] == [None, None, "newly flagged"]
+    assert results[2].newly_flagged["raised_by"].item() == "a score above the cut for 3 days"
+
+
+def test_three_weeks_of_zeros_are_flagged(folder):
+    values = readings()
+    values[8, 100:] = 0
+    flagged = follow(folder, values, [100, 107, 114, 121])[-1].ranking.filter("flagged", entity=name(8))
+    assert "zero" in flagged["reason"].item() and flagged["start"].item() == day(100)
 
 
 def test_a_cleared_entity_returns_only_on_new_evidence(folder):

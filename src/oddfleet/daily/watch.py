@@ -1,6 +1,6 @@
 """Who is flagged from one update to the next.
 
-A scan's cut is made for one look. Looking daily would in time flag a fifth of an honest fleet, so it takes more to be
+A scan's cut is made for one look. Looking daily would in time flag too many of an honest fleet, so it takes more to be
 flagged than to stay so. The ledger remembers each entity's flag, and the period that has been dealt with: one that
 was cleared or has ended is no evidence a second time.
 """
@@ -20,16 +20,13 @@ from oddfleet.fleet.run import Run
 from oddfleet.fleet.scoring import apply
 from oddfleet.fleet.watched import WatchedRun
 
-DAILY_CHANCE = 1e-4
-"""Times `fdr` and the days since the last look: how rare among ordinary entities a score must be to be enough."""
 NOTABLE, HOLD = 0.1, 0.02
 """How rare a score must be for its flag to stay: after an update that brought nothing new, and after any other."""
 CALM_STEPS, RECENT_STEPS, BRIEFEST_STEPS = 14, 7, 5
-LASTING_DAYS, TRUSTED_DAYS = 28, 270
-"""A score that stays above the scan's cut for this long raises a flag, unless its period is over.
-On a horizon shorter than the second figure, too many honest entities stay above the cut."""
+LASTING_DAYS, FAR = 3, 2.0
+"""A score raises a flag once it has stayed above the scan's cut for this long, or at once if it is this far above."""
 SILENT_DAYS, RARELY_SILENT = 14, 0.03
-"""So does a silence of this length, if no more than this share of the fleet has had one within the horizon."""
+"""So does a silence of this length, or one of zeros, if no more than this share of the fleet has had one within the horizon."""
 _DESCRIPTION = ("reason", "start", "end", "ongoing", "expected", "observed", "shortfall", PARTS)
 
 
@@ -53,13 +50,12 @@ class Watch:
         start, end, seen = map(self.steps, rows["start", "end", "last_seen"])
         first, below = map(self.steps, rows["first_flagged", "below"])
         days = self.timeline.days_per_step
-        rare = chance <= run.settings["fdr"] * DAILY_CHANCE * max(1, self.new_steps * days)
         lasting = ((self.last - below) * days >= LASTING_DAYS) & (seen - end < RECENT_STEPS)
-        lasting &= (self.last + 1) * days >= TRUSTED_DAYS
+        shown = end - start + 1 >= min(BRIEFEST_STEPS, BRIEFEST_STEPS / days + 1)
         rules = {
-            "a score far above the cut": above & rare & (end - start + 1 >= BRIEFEST_STEPS),
-            f"a score above the cut for {LASTING_DAYS} days": above & lasting,
-            "a silence that is rare in this fleet": self._fell_silent(rows),
+            "a score far above the cut": (scores >= run.cut + FAR) & shown,
+            f"a score above the cut for {LASTING_DAYS} days": above & lasting & shown,
+            "a silence, or zeros, for longer than is usual in this fleet": self._fell_silent(rows),
         }
         rule = np.select(list(rules.values()), list(rules), "")
         status, up = rows["status"].to_numpy(), rows["flagged"].fill_null(False).to_numpy()
@@ -71,16 +67,19 @@ class Watch:
 
     def _fell_silent(self, rows: pl.DataFrame) -> np.ndarray:
         """Whose silence has just become long, in a fleet where that is rare."""
-        long, silence = max(4, SILENT_DAYS / self.timeline.days_per_step), self.last - self.steps(rows["last_seen"])
-        fell = (rows["status"] == STOPPED).to_numpy() & (silence >= long) & (silence - self.new_steps < long)
+        long, fell = (
+            max(4, SILENT_DAYS / self.timeline.days_per_step),
+            (rows["status"] == STOPPED).to_numpy(writable=True),
+        )
         if not fell.any() or np.mean(self._silences(self.sample).max(axis=1) >= long) > RARELY_SILENT:
             return np.zeros(len(rows), bool)
-        fell[fell] = np.concatenate([self._silences(part)[:, -1] >= long for part in self.panels(rows.filter(fell))])
+        silence = np.vstack([self._silences(part) for part in self.panels(rows.filter(fell))])
+        fell[fell] = (silence[:, -1] >= long) & (silence[:, max(0, self.last - self.new_steps)] < long)
         return fell
 
     def _silences(self, panel: Panel) -> np.ndarray:
-        """Entities x steps: the steps since the last reading, less the exempt ones."""
-        reported = self.timeline.by_step((panel.values == panel.values).any(axis=1)).any(axis=-1)
+        """Entities x steps: the steps since the last reading that was not zero, less the exempt ones."""
+        reported = self.timeline.by_step((np.abs(panel.values) > 0).any(axis=1)).any(axis=-1)
         missed = np.logical_or.accumulate(reported, axis=1) & ~reported
         if panel.exempt is not None:
             missed &= ~self.timeline.by_step(panel.exempt).any(axis=-1)

@@ -12,7 +12,7 @@ from oddfleet.features.custom import CustomFeature
 from oddfleet.fleet.baseline.departures import with_cohorts
 from oddfleet.fleet.baseline.peers import FEWEST_PEERS, Course, course_of, find_groups
 from oddfleet.fleet.evidence.flagging import OddsTail
-from oddfleet.fleet.evidence.fusion import Evidence
+from oddfleet.fleet.evidence.fusion import Evidence, strengths
 from oddfleet.fleet.evidence.rehearsed import FOLDS
 from oddfleet.fleet.evidence.sources import Rehearsed, Sources
 from oddfleet.fleet.lined import columns_of, weights_of
@@ -85,7 +85,8 @@ def fit(
     described, fold = ordinary.features(), folds_of(sample.entities, seed)
     copies = Rehearsed.of(ordinary, of_totals, copies_for(sample), DIRECTIONS[direction], seed)
     sources = Sources.fit(described, fold, observer, copies, seed)
-    evidence = Evidence.of(sources, sources.traits(sources.weigh(described, fold), fold, observer, copies))
+    weighed = sources.weigh(described, fold)
+    evidence = Evidence.of(sources, sources.traits(weighed, fold, observer, copies), strengths(weighed))
     scores = evidence.explain(described, fold, direction == "both")[0]
     model = FleetModel(
         panel.channels, panel.calendar, ordinary.course, peers, observer, evidence, OddsTail.of_log_odds(scores),

@@ -20,7 +20,8 @@ DRAWS_ON = np.array(
         [0, 0, 0, 0, 0, 1, 1],  # Worn, or odd in many ways at once.
     ]
 )
-OF_CHANGES = ~DRAWS_ON[:, 2:].any(axis=1)
+EXPECTED = np.array([0, 0.01, 0.0025])
+"""Added to the shares that a fleet shows of ordinary, changed and lifelong cases. Many an honest entity was always odd."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,21 @@ class Evidence:
     priors: np.ndarray
 
     @classmethod
-    def of(cls, sources: Sources, traits: np.ndarray) -> "Evidence":
+    def of(cls, sources: Sources, traits: np.ndarray, sampled: np.ndarray) -> "Evidence":
+        """`sampled` are the sample's `strengths`.
+
+        One explanation is added to the learnt ones: a scheme that ran from the first reading. It is weighed just as a
+        change is, but for the proportion in which this fleet shows the two.
+        """
         learnt = shipped("fusion")
-        return cls(sources, learnt["weights"].T, np.append(traits, 1) @ learnt["priors"])
+        weights, priors = learnt["weights"].T, np.append(traits, 1) @ learnt["priors"]
+        pair = np.stack([weights[0], np.roll(weights[0], 2, axis=0)])
+        _, changed, lifelong = _shares(np.pad((sampled[:, None] * pair).sum(axis=(2, 3)) + priors[0], ((0, 0), (1, 0))))
+        return cls(sources, np.vstack([weights, pair[1:]]), np.append(priors, priors[0] + np.log(lifelong / changed)))
 
     def explain(self, features: np.ndarray, fold: np.ndarray, history: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """Scores, and each feature's part in them. Without `history`, only changes count."""
-        weighed, used = self.sources.weigh(features, fold), OF_CHANGES | history
+        weighed, used = self.sources.weigh(features, fold), ~self.weights[:, 2:].any(axis=(1, 2)) | history
         odds = (strengths(weighed)[:, None] * self.weights[used]).sum(axis=(2, 3)) + self.priors[used]
         scores, parts = np.logaddexp.reduce(odds, axis=1), np.zeros(features.shape)
         weight = (np.exp(odds - scores[:, None])[..., None, None] * self.weights[used]).sum(axis=1)
@@ -50,3 +59,12 @@ class Evidence:
 def strengths(weighed: list[Weighed]) -> np.ndarray:
     """Entities x sources x 2."""
     return np.stack([np.column_stack([source.strength, source.beyond]) for source in weighed], axis=1)
+
+
+def _shares(odds: np.ndarray) -> np.ndarray:
+    """The share of the entities that each column of log likelihood ratios explains, by expectation-maximisation."""
+    likelihood, shares = np.exp(odds - odds.max(axis=1, keepdims=True)), np.full(odds.shape[1], 1 / odds.shape[1])
+    for _ in range(50):
+        weighed = likelihood * shares
+        shares = (weighed / weighed.sum(axis=1, keepdims=True)).sum(axis=0) + EXPECTED * len(odds) + 0.5
+    return np.asarray(shares / shares.sum())
