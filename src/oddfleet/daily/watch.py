@@ -26,7 +26,7 @@ CALM_STEPS, RECENT_STEPS, BRIEFEST_STEPS = 14, 7, 5
 LASTING_DAYS, FAR = 3, 2.0
 """A score raises a flag once it has stayed above the scan's cut for this long, or at once if it is this far above."""
 SILENT_DAYS, RARELY_SILENT = 14, 0.03
-"""So does a silence of this length, or one of zeros, if no more than this share of the fleet has had one within the horizon."""
+"""So do silence or zeros of this length, if no more than this share of the fleet had them within the horizon."""
 _DESCRIPTION = ("reason", "start", "end", "ongoing", "expected", "observed", "shortfall", PARTS)
 
 
@@ -55,7 +55,7 @@ class Watch:
         rules = {
             "a score far above the cut": (scores >= run.cut + FAR) & shown,
             f"a score above the cut for {LASTING_DAYS} days": above & lasting & shown,
-            "a silence, or zeros, for longer than is usual in this fleet": self._fell_silent(rows),
+            "a long silence, or zeros, which are rare in this fleet": self._fell_silent(rows),
         }
         rule = np.select(list(rules.values()), list(rules), "")
         status, up = rows["status"].to_numpy(), rows["flagged"].fill_null(False).to_numpy()

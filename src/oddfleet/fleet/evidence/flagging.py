@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddfleet.learning.calibration import Tail, check_rate
+from oddfleet.learning.calibration import TAIL_SHARE, Tail, check_rate
 
 ORDINARY_ODDS = -1.0
 """The highest that a fleet's median log-odds can truly be. Any more, and all its scores are that much too high."""
@@ -38,4 +38,16 @@ class OddsTail(Tail):
         ordinary = np.exp(-np.logaddexp(0, ordered + prior))
         # However sure the others are, nobody is flagged who is more likely ordinary than not.
         passing = (np.cumsum(ordinary) <= fdr * np.arange(1, len(ordered) + 1)) & (ordinary < max(0.5, fdr))
-        return float(min(ordered[passing].min(initial=np.inf), np.log(1 / fdr - 1) - prior))
+        return float(min(ordered[passing].min(initial=np.inf), np.log(1 / fdr - 1) - prior, _alone(ordered, fdr)))
+
+
+def _alone(scores: np.ndarray, fdr: float) -> float:
+    """The score that even the highest of an ordinary fleet reaches only with the chance `fdr`, by this fleet's tail.
+
+    One or two cases cannot show their share of a fleet, so their chances are too low. In a quiet fleet they stand out.
+    """
+    if not len(scores):
+        return np.inf
+    anchor, high = np.quantile(scores, [1 - TAIL_SHARE, 1 - TAIL_SHARE / 4])
+    scale = max((high - anchor) / np.log(4), 0.7 + 2 / len(scores) ** 0.5)
+    return float(max(anchor, -1) + scale * np.log(max(TAIL_SHARE * len(scores), 5) / fdr))

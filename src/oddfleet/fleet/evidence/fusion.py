@@ -21,7 +21,7 @@ DRAWS_ON = np.array(
     ]
 )
 EXPECTED = np.array([0, 0.01, 0.0025])
-"""Added to the shares that a fleet shows of ordinary, changed and lifelong cases. Many an honest entity was always odd."""
+"""Added to the shares that a fleet shows of ordinary, changed and lifelong cases. The last are often honest."""
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,10 @@ class Evidence:
 
     def explain(self, features: np.ndarray, fold: np.ndarray, history: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """Scores, and each feature's part in them. Without `history`, only changes count."""
-        weighed, used = self.sources.weigh(features, fold), ~self.weights[:, 2:].any(axis=(1, 2)) | history
-        odds = (strengths(weighed)[:, None] * self.weights[used]).sum(axis=(2, 3)) + self.priors[used]
+        weighed = self.sources.weigh(features, fold, history)
+        odds = (strengths(weighed)[:, None] * self.weights).sum(axis=(2, 3)) + self.priors
         scores, parts = np.logaddexp.reduce(odds, axis=1), np.zeros(features.shape)
-        weight = (np.exp(odds - scores[:, None])[..., None, None] * self.weights[used]).sum(axis=1)
+        weight = (np.exp(odds - scores[:, None])[..., None, None] * self.weights).sum(axis=1)
         for at, source in enumerate(weighed):
             stretch = weight[:, at, 0] + weight[:, at, 1] * source.beyond / np.maximum(source.strength, 1)
             parts[:, source.columns] += stretch[:, None] * source.parts

@@ -101,10 +101,14 @@ class Sources:
         wear = Wear.fit(features, np.flatnonzero(wearing), measure[wearing] == history.VOLATILITY)
         return cls(rehearsal, changes, lifelong, misfit, extremes, breadth, wear)
 
-    def weigh(self, features: np.ndarray, fold: np.ndarray) -> list[Weighed]:
+    def weigh(self, features: np.ndarray, fold: np.ndarray, history: bool = True) -> list[Weighed]:
+        """Without `history`, the sources of whole histories give nothing."""
         nothing = Weighed(*np.zeros((2, len(features))), np.zeros(0, int), np.zeros((len(features), 0)))
         sources: list[Source | None] = list(vars(self).values())
-        return [source.weigh(features, fold) if source else nothing for source in sources]
+        return [
+            source.weigh(features, fold) if source and (history or at < 2) else nothing
+            for at, source in enumerate(sources)
+        ]
 
     def traits(self, weighed: Sequence[Weighed], fold: np.ndarray, observer: Observer, copies: Rehearsed) -> np.ndarray:
         """What the fleet itself shows, from its sample's evidence. The fusion sets its weights by these."""
