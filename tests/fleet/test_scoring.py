@@ -10,10 +10,14 @@ from polars.testing import assert_frame_equal
 
 from oddfleet import InputError
 from oddfleet.data.readings import read_panel
+from oddfleet.fleet import ranking as ranks
 from oddfleet.fleet.model import course, fit
-from oddfleet.fleet.ranking import rank
 from oddfleet.fleet.scoring import apply
 from oddfleet.fleet.simulation import simulate_tills
+
+
+def rank(frame, cut):
+    return ranks.rank(frame.with_columns(probability=None), cut)
 
 
 def ranked(panel, **options):

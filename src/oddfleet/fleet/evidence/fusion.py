@@ -20,7 +20,7 @@ DRAWS_ON = np.array(
         [0, 0, 0, 0, 0, 1, 1],  # Worn, or odd in many ways at once.
     ]
 )
-EXPECTED = np.array([0, 0.01, 0.0025])
+EXPECTED = np.array([0, 0.015, 0.0025])
 """Added to the shares that a fleet shows of ordinary, changed and lifelong cases. The last are often honest."""
 
 
