@@ -16,6 +16,7 @@ MEASURES = ("evidence", "rise")
 BINS, SHIFT_HOURS = 40, 4
 CLEAR = 3.0
 """The z statistic below which a habit is never an entity's reason."""
+_BY_LINE = [chances == "lines" for _, chances in HABITS.values()]
 
 
 def ways_of(topic: str, operators: bool) -> list[str]:
@@ -26,6 +27,9 @@ def ways_of(topic: str, operators: bool) -> list[str]:
 
 def measure_habits(book: Book, market: Market, dates: Dates, since: int) -> dict[Aspect, Sign]:
     done, chances = habit_counts(book.shifts, market.rare_hours)
+    # A receipt's lines are voided, refunded or rung up late together, so they weigh as one.
+    basket = max(1, book.shifts.count("sold").sum() / max(book.shifts.count("receipts").sum(), 1))
+    done, chances = (counts / np.where(_BY_LINE, basket, 1) for counts in (done, chances))
     signs = _over_time(list(HABITS), book.shifts.step, done, chances, market.habits, market, dates, since)
     return signs | _by_operator(book.shifts, done, chances, market.habits, since)
 

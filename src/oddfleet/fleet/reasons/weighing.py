@@ -22,7 +22,7 @@ _FOR = {
     Kind.ROUNDED: "Its readings were seldom this round at other times.",
     Kind.GAPS: "It was idle time and again when it usually works.",
     Kind.IDLE_HOURS: "It was idle for part of the day when it usually works.",
-    Kind.OTHER_GOODS: "Its goods differ by more than the season and ordinary changes of range explain.",
+    Kind.OTHER_GOODS: "Its goods are not those that its own history, or its declared trade, lead one to expect.",
     Kind.OFF_MARKET: "Other sellers charged alike for the same products in the same months.",
     Kind.HABIT: "The habit is more frequent than chance and the differences between ordinary tills explain.",
     Kind.RARE_EVENTS: "Most entities never have such events.",

@@ -62,14 +62,14 @@ class OffMarket(LineClause):
     names: Sequence[str]
     more: int
     share: float
-    """Of the takings that have a market price."""
+    """Of the takings."""
     by: float
     """What they brought in, over what they would have at that price, less 1."""
 
     def words(self, phrases: Phrases) -> str:
         side, goods = "over" if self.by > 0 else "under", _named(self.names, self.more)
-        told = f"{percent(self.share)} of sales are priced {percent(abs(self.by))} {side} what others charge"
-        return f"{self._opening(phrases)}{told}: {goods}"
+        level = f"at {1 + self.by:.1f} times" if self.by >= 0.95 else f"{percent(abs(self.by))} {side}"
+        return f"{self._opening(phrases)}{percent(self.share)} of sales are priced {level} what others charge: {goods}"
 
 
 @dataclass(frozen=True)
