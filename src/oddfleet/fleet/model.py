@@ -29,7 +29,7 @@ RECIPE = 4
 SAMPLE_SIZE = 2500
 SAMPLE_CELLS = 20_000_000
 """The sample and the copies are also bounded in readings, for fleets with very long histories."""
-COPIES = 4000
+COPIES = 5000
 DIRECTIONS = {"both": 0, "low": -1, "high": 1}
 
 

@@ -42,12 +42,12 @@ class OddsTail(Tail):
 
 
 def _alone(scores: np.ndarray, fdr: float) -> float:
-    """The score that even the highest of an ordinary fleet reaches only with the chance `fdr`, by this fleet's tail.
+    """The cut that this fleet's own tail gives.
 
-    One or two cases cannot show their share of a fleet, so their chances are too low. In a quiet fleet they stand out.
+    A few cases cannot show their share of a fleet, so their chances are too low. In a quiet fleet they stand out.
     """
     if not len(scores):
         return np.inf
     anchor, high = np.quantile(scores, [1 - TAIL_SHARE, 1 - TAIL_SHARE / 4])
     scale = max((high - anchor) / np.log(4), 0.7 + 2 / len(scores) ** 0.5)
-    return float(max(anchor, -1) + scale * np.log(max(TAIL_SHARE * len(scores), 5) / fdr))
+    return max(Tail(max(anchor, -1), scale).cut(scores, fdr), np.log(3 / fdr))

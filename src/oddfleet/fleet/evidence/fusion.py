@@ -14,10 +14,10 @@ from oddfleet.fleet.network.forward import shipped
 
 DRAWS_ON = np.array(
     [
-        # rehearsal, changes, lifelong, misfit, extremes, breadth, wear
-        [1, 1, 0, 0, 0, 0, 0],  # A change.
-        [1, 1, 1, 1, 1, 0, 0],  # Odd from the first reading, and perhaps changed since.
-        [0, 0, 0, 0, 0, 1, 1],  # Worn, or odd in many ways at once.
+        # rehearsal, changes, lifelong, misfit, breadth, wear
+        [1, 1, 0, 0, 0, 0],  # A change.
+        [1, 1, 1, 1, 0, 0],  # Odd from the first reading, and perhaps changed since.
+        [0, 0, 0, 0, 1, 1],  # Worn, or odd in many ways at once.
     ]
 )
 EXPECTED = np.array([0, 0.015, 0.0025])

@@ -69,7 +69,6 @@ class Sources:
     changes: Extremes
     lifelong: Rehearsal | None
     misfit: Misfit
-    extremes: Extremes
     breadth: Breadth
     wear: Wear
 
@@ -79,9 +78,8 @@ class Sources:
         core = (block == "changes") & np.isin(measure, [contrasts.MEASURES[at] for at in _CORE])
         whole, plain, verdict = observer.positions(*OF_HISTORY), block == "history", measure == VERDICT
         changes = Extremes.fit(features, Scales.fit(features, copies.changed.features, np.flatnonzero(core), 0.7), 4)
-        scales = partial(Scales.fit, features, np.vstack([copies.lifelong.features, copies.stories.features]))
-        extremes = Extremes.fit(features, scales(whole), 4)
-        misfit = Misfit.fit(features, scales(observer.positions("history", "custom")))
+        odd = np.vstack([copies.lifelong.features, copies.stories.features])
+        misfit = Misfit.fit(features, Scales.fit(features, odd, observer.positions("history", "custom")))
 
         favoured = np.isin(block, ("hours", "custom"))
 
@@ -99,7 +97,7 @@ class Sources:
         wearing = plain & np.isin(measure, _WEARING)
         breadth = Breadth.fit(features, np.flatnonzero(plain), ~np.isin(measure[plain], _ONE_SIDED))
         wear = Wear.fit(features, np.flatnonzero(wearing), measure[wearing] == history.VOLATILITY)
-        return cls(rehearsal, changes, lifelong, misfit, extremes, breadth, wear)
+        return cls(rehearsal, changes, lifelong, misfit, breadth, wear)
 
     def weigh(self, features: np.ndarray, fold: np.ndarray, history: bool = True) -> list[Weighed]:
         """Without `history`, the sources of whole histories give nothing."""
@@ -115,7 +113,7 @@ class Sources:
         changed, plan = copies.changed, observer.plan
         skill = np.tanh(self.rehearsal.weigh(changed.features[::5], fold[changed.source[::5]]).strength / 4).mean()
         found = [np.mean(weighed[at].strength > 3) for at in (0, 2)] + [
-            np.mean(weighed[at].beyond > 1) for at in (1, 3, 5)
+            np.mean(weighed[at].beyond > 1) for at in (1, 3, 4)
         ]
         return np.array(
             [

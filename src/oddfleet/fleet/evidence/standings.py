@@ -48,7 +48,7 @@ class Breadth:
 
     def weigh(self, features: np.ndarray, fold: np.ndarray) -> Weighed:
         parts = self._parts(features)
-        return rarity(parts.sum(axis=1), self.reference, self.ranks.columns, parts)
+        return _levelled(rarity(parts.sum(axis=1), self.reference, self.ranks.columns, parts))
 
     def _parts(self, features: np.ndarray) -> np.ndarray:
         high, low = self.ranks.tails(features)
@@ -78,4 +78,9 @@ class Wear:
 
     def weigh(self, features: np.ndarray, fold: np.ndarray) -> Weighed:
         parts = np.subtract(*self.ranks.tails(features)) * self.axis
-        return rarity(parts.sum(axis=1), self.reference, self.ranks.columns, np.maximum(parts, 0))
+        return _levelled(rarity(parts.sum(axis=1), self.reference, self.ranks.columns, np.maximum(parts, 0)))
+
+
+def _levelled(weighed: Weighed) -> Weighed:
+    """Somebody is first in every fleet, however sound. So ranks within the top 3% add little more."""
+    return replace(weighed, strength=np.minimum(weighed.strength, 3.5 + (weighed.strength - 3.5) / 4))
