@@ -109,9 +109,7 @@ def test_random_links_change_no_flag(scanned, fleet):
     untouched = long(tills(400, seed=3))
     linked = oddfleet.score(scanned[1], untouched, sites=sites)
     alone = oddfleet.score(scanned[1], untouched, sites=sites.with_columns(owner="till"))
-    assert linked.rings.is_empty() and linked.ranking["entity", "score", "flagged"].equals(
-        alone.ranking["entity", "score", "flagged"]
-    )
+    assert linked.rings.is_empty() and linked.ranking["entity", "score", "flagged"].equals(alone.ranking["entity", "score", "flagged"])
 
 
 def test_verdicts_spread_along_a_link_that_confirmed_cases_share(scanned):

@@ -126,9 +126,9 @@ def _leads(run: Run, parent: str, rows: np.ndarray, balance: Balance, enough: fl
             told = (
                 Balanced("", parent, bool(losses.real_drops[at])) if tail.p_values(run.scores[row]) < NOTABLE else None
             )
-            yield Lead(row, told, tail.anchor + min(evidence, 0) / (1 + abs(evidence)))
+            yield Lead(row, told, tail.anchor - np.log1p(max(-evidence, -HONEST)))
         elif evidence > 0 and asked_about(run, len(run.calendar), -1):
-            doubt = Doubted("", parent) if evidence > -HONEST else None
+            doubt = Doubted("", f"explain some of the loss of {parent}") if evidence > -HONEST else None
             yield Lead(row, doubt, float(scored(run, row, min(evidence - enough, -0.01))))
 
 

@@ -1,6 +1,6 @@
 """Rings -> their dates and totals, their members' rows, and the table of rings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from oddfleet.fleet.measures.observer import see
 from oddfleet.fleet.periods import marks_of
 from oddfleet.fleet.reasons.clauses import PARTS, Kind
 from oddfleet.fleet.reasons.clauses.levels import Level
-from oddfleet.fleet.reasons.clauses.links import InRing
+from oddfleet.fleet.reasons.clauses.links import Doubted, InRing
 from oddfleet.fleet.reasons.expectation import expectation_of
 from oddfleet.fleet.reasons.phrases import listed
 from oddfleet.fleet.reasons.record import Record
@@ -18,11 +18,12 @@ from oddfleet.fleet.run import Run
 from oddfleet.fleet.scoring import apply
 from oddfleet.links.leads import Lead, Period, asked_about, scored, with_leads
 from oddfleet.links.readings import departures, edges_of, panels_of
-from oddfleet.links.rings import Ring
+from oddfleet.links.rings import POSSIBLE, Ring
 from oddfleet.links.ties import Ties
 
 
 def with_rings(run: Run, rings: Sequence[Ring], ties: Ties) -> Run:
+    hints, rings = list(_hints(run, rings)), [ring for ring in rings if len(ring.rows)]
     dated = [
         (ring, span)
         for ring, span in zip(rings, _spans(run, rings), strict=True)
@@ -37,15 +38,14 @@ def with_rings(run: Run, rings: Sequence[Ring], ties: Ties) -> Run:
     run, shared = _without_their_cohorts(run, np.sort(sets["row"].to_numpy())), ties.among(sets)
     named = {number: _tie(own, len(rings[number - 1].rows)) for (number,), own in shared.group_by("set")}
     periods, leads, table = _periods(run, dated), [], []
-    scores, names = run.scores.copy(), run.model.observer.plan.signals
+    names = run.model.observer.plan.signals
     for number, (ring, (start, stop)) in enumerate(dated, 1):
         clause = InRing("", number, len(ring.rows) - 1, tie := named.get(number, "links through others"), start)
         for row, score in zip(ring.rows.tolist(), scored(run, ring.rows, ring.odds), strict=True):
             leads.append(Lead(row, clause, score, None if _tells_it(run, row) else periods[row]))
-        scores[ring.suspects] = np.maximum(scores[ring.suspects], scored(run, ring.suspects, ring.faint))
         change = f"{names[ring.signal].name} {'up' if ring.direction > 0 else 'down'}"
         table.append((number, len(ring.rows), tie, change, start, stop - 1, round(ring.evidence, 2)))
-    run = with_leads(replace(run, scores=scores), leads)
+    run = with_leads(run, leads + hints)
     own = {lead.row for lead in leads if lead.period is None and not _overlaps(run, lead.row, periods[lead.row])}
     shortfalls = [
         _shortfall(periods[row]) if row in own else run.blind["shortfall"][row] for row in sets["row"].to_list()
@@ -61,6 +61,20 @@ def with_rings(run: Run, rings: Sequence[Ring], ties: Ties) -> Run:
         ),
     )
     return replace(run, linked=linked)
+
+
+def _hints(run: Run, rings: Sequence[Ring]) -> Iterator[Lead]:
+    """One for each entity that may be in a ring, and is not known to be."""
+    members, edges = {row for ring in rings for row in ring.rows.tolist()}, edges_of(run)
+    best: dict[int, tuple[float, int]] = {}
+    for ring in (ring for ring in rings if asked_about(run, edges[ring.stop], ring.direction)):
+        for row, odds in zip(ring.suspects.tolist(), ring.faint.tolist(), strict=True):
+            if row not in members and odds > best.get(row, (POSSIBLE,))[0]:
+                best[row] = odds, edges[ring.start]
+    for row, (odds, start) in best.items():
+        doubt = Doubted("", f"have changed with linked entities around {run.phrases.dates[start]}")
+        if (score := float(scored(run, row, min(odds, -0.01)))) > run.scores[row]:
+            yield Lead(row, doubt, score)
 
 
 def _table(run: Run, rows: Sequence[tuple[object, ...]], members: pl.DataFrame) -> pl.DataFrame:

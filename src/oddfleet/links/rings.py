@@ -12,8 +12,8 @@ from oddfleet.links import together
 from oddfleet.links.readings import Outlines, edges_of
 from oddfleet.links.ties import HUB
 
-LIKELY = 0.8
-"""The chance from which a group holds a ring."""
+LIKELY, POSSIBLE = 1.4, -3.0
+"""The log odds from which a group holds a ring, and from which its entities at least move up the list."""
 LARGEST = 30
 """More entities than this that change together are an event, whatever links them."""
 FEWEST_BYSTANDERS = 5
@@ -73,13 +73,17 @@ class RingSearch:
         return together.shared_evidence(ratios.reshape(len(ratios), -1), starts, self.prior.ravel())
 
     def rings(self, members: pl.DataFrame, groups: dict[str, int]) -> list[Ring]:
-        """`groups` is how many each link has. An entity is in one ring at most: the likeliest."""
+        """`groups` is how many each link has.
+
+        An entity is in one ring at most: the likeliest. A doubtful one has only suspects.
+        """
         found = [
             ring
             for (link,), own in members.group_by("link", maintain_order=True)
             for ring in self._likely(own, groups[link])
         ]
         rings: list[Ring] = []
+        doubtful, found = [ring for ring in found if not len(ring.rows)], [ring for ring in found if len(ring.rows)]
         ring_of: dict[int, int] = {}
         for ring in sorted(found, key=lambda ring: -ring.evidence):
             taken = np.array([ring_of.get(row, -1) for row in ring.rows.tolist()])
@@ -91,7 +95,7 @@ class RingSearch:
             elif len(rest.rows) > 1:
                 ring_of |= dict.fromkeys(rest.rows.tolist(), len(rings))
                 rings.append(rest)
-        return rings
+        return rings + doubtful
 
     def _likely(self, members: pl.DataFrame, groups: int) -> Iterator[Ring]:
         rows, starts = members["row"].to_numpy(), members["group"].is_first_distinct().arg_true().to_numpy().astype(int)
@@ -102,7 +106,7 @@ class RingSearch:
             top = changes.max(axis=1, keepdims=True)
             evidence.append(top[:, 0] + np.log(np.exp(changes - top).sum(axis=1)))
         odds = together.chances(np.concatenate(evidence), groups)
-        for group in np.flatnonzero(odds > np.log(LIKELY / (1 - LIKELY))):
+        for group in np.flatnonzero(odds > POSSIBLE):
             if ring := self._ring(rows[starts[group] : stops[group]], float(odds[group])):
                 yield ring
 
@@ -113,9 +117,11 @@ class RingSearch:
         weight, flat = np.exp(changes - np.logaddexp.reduce(changes)), ratios.reshape(len(rows), -1).astype(float)
         share = (1 + (ratios[:, signal, rise, edge] > 1).sum()) / (2 + len(rows))
         chance = (1 - 1 / (1 + flat * share / (1 - share))) @ weight / (1 + np.exp(-odds))
-        own, inside = np.log(chance.clip(1e-9) / (1 - chance).clip(1e-9)), chance > 0.5
+        own, inside = np.log(chance.clip(1e-9) / (1 - chance).clip(1e-9)), chance * (1 + np.exp(-odds)) > 0.5
         if not 2 <= inside.sum() <= LARGEST or self._is_event(rows, inside, signal, rise, edge):
             return None
+        inside &= chance > 0.5
+        inside &= odds > LIKELY and inside.sum() > 1
         # The same members, changing back, mark its other end.
         back = np.log(0.2 + 0.8 * ratios[inside, signal, 1 - rise]).sum(axis=0) - np.log(ratios.shape[-1])
         back[max(edge - 1, 0) : edge + 2] = -np.inf

@@ -42,10 +42,10 @@ class Hides(Clause):
 @dataclass(frozen=True)
 class Doubted(Clause):
     kind = Kind.DOUBTED
-    parent: str
+    suspicion: str
 
     def words(self, phrases: Phrases) -> str:
-        return f"it may explain some of the loss of {self.parent}, but the evidence is weak"
+        return f"it may {self.suspicion}, but the evidence is weak"
 
 
 @dataclass(frozen=True)
