@@ -3,19 +3,39 @@
 from timing import arguments  # isort: skip
 
 from time import process_time
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
 from links import long, tills, totals_of
 
 import oddfleet
+from oddfleet.data import readings
+from oddfleet.engines import fleet
 from oddfleet.links import rings
 
 
-def cpu_time(data, **options):
-    started = process_time()
-    result = oddfleet.scan(data, **options)
-    return process_time() - started, result
+def report(name, data, **options):
+    """Reading the side tables and the second pass are timed within one scan, which is steadier than comparing two."""
+    spent = []
+
+    def clocked(function):
+        def call(*given):
+            started = process_time()
+            result = function(*given)
+            spent.append(process_time() - started)
+            return result
+
+        return call
+
+    with (
+        patch.object(fleet, "with_links", clocked(fleet.with_links)),
+        patch.object(readings, "read_known", clocked(readings.read_known)),
+    ):
+        result = clocked(lambda: oddfleet.scan(data, **options))()
+    added, rest = sum(spent[:-1]), spent[-1] - sum(spent[:-1])
+    found = "" if result.rings is None else f"; {len(result.rings):,} rings found"
+    print(f"{name}: {added:.1f} s on top of {rest:.1f} s, {added / rest:+.0%}{found}", flush=True)
 
 
 def main():
@@ -31,12 +51,10 @@ def main():
     sites = pl.DataFrame(
         {"entity": ids, "owner": ids // 5 + 1, "phone": rng.permutation(ids) // 2 + 1, "feeder": ids // 25}
     )
-    cpu_time(data.filter(pl.col("entity") < 200), sites=sites, link="owner")  # Loads the kernels and libraries.
-    alone, _ = cpu_time(data)
-    print(f"{count:,} entities alone: {alone:.1f} s", flush=True)
-    linked, result = cpu_time(data, sites=sites, link="owner,phone")
-    print(f"with links: {linked / alone - 1:+.0%}; {len(result.rings):,} rings of {count // 500:,}", flush=True)
-    print(f"with balances: {cpu_time(data, sites=sites, parent='feeder', totals=totals)[0] / alone - 1:+.0%}")
+    oddfleet.scan(data.filter(pl.col("entity") < 200), sites=sites, link="owner,phone")  # Loads the kernels.
+    print(f"{count:,} entities, {count // 500:,} rings")
+    report("links", data, sites=sites, link="owner,phone")
+    report("balances", data, sites=sites, parent="feeder", totals=totals)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,10 @@ import pytest
 from linked_fleets import day, homes, ids, long, total_of
 
 import oddfleet
+from oddfleet.data.layout.steps import Step
+from oddfleet.data.panel.calendar import Calendar
 from oddfleet.errors import InputError
+from oddfleet.links.feeders import Totals
 from oddfleet.links.fit import Fit
 from oddfleet.links.losses import ENOUGH, Feeder, explain
 
@@ -155,3 +158,18 @@ def test_totals_that_cannot_be_used_are_refused(scanned, network):
         oddfleet.scan(data, sites=sites, totals=totals)
     with pytest.raises(InputError, match="'TX0' has several readings at 2024-01-01"):
         oddfleet.scan(data, sites=sites, parent="transformer", totals=pl.concat([totals, totals.with_columns(kwh=1.0)]))
+
+
+def test_monthly_totals_reach_to_the_end_of_their_month():
+    days = Calendar(np.arange("2023-07-01", "2024-03-01", dtype="M8[D]"), 86_400.0)
+    months = np.arange("2023-07", "2024-03", dtype="M8[M]").astype("M8[us]").astype(np.int64)
+    totals = Totals.of(pl.DataFrame({"tick": months, "value": [9.0, 7] * 4}), days, Step.of(86_400))
+    assert totals.summed(np.ones(len(days))).tolist() == [31, 31, 30, 31, 30, 31, 31, 29]
+
+
+def test_a_balanced_network_adds_no_flag(scanned, network):
+    use = homes(seed=5)
+    totals = long(np.array([total_of(ten, 9) for ten in np.split(use, 6)]), "kwh", "transformer", PARENTS, "h")
+    sites = network[1].with_columns(transformer=np.repeat(PARENTS, 10))
+    result = oddfleet.score(scanned[1], long(use, "kwh", "meter", step="h"), sites=sites, totals=totals)
+    assert not result.ranking["flagged"].any() and set(result.balances["finding"]) == {"balances"}

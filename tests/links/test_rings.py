@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from browser import browser, page  # noqa: F401
 from linked_fleets import day, ids, long, tills
 
 import oddfleet
@@ -109,7 +110,9 @@ def test_random_links_change_no_flag(scanned, fleet):
     untouched = long(tills(400, seed=3))
     linked = oddfleet.score(scanned[1], untouched, sites=sites)
     alone = oddfleet.score(scanned[1], untouched, sites=sites.with_columns(owner="till"))
-    assert linked.rings.is_empty() and linked.ranking["entity", "score", "flagged"].equals(alone.ranking["entity", "score", "flagged"])
+    assert linked.rings.is_empty() and linked.ranking["entity", "score", "flagged"].equals(
+        alone.ranking["entity", "score", "flagged"]
+    )
 
 
 def test_verdicts_spread_along_a_link_that_confirmed_cases_share(scanned):
@@ -129,3 +132,13 @@ def test_verdicts_do_not_spread_where_labels_do_not_bear_it_out():
 def test_an_unknown_link_is_refused(fleet):
     with pytest.raises(InputError, match="no column 'landlord' for --link; choose from 'owner'"):
         oddfleet.scan(long(fleet[0][:, :30]), sites=fleet[1], link="landlord")
+
+
+def test_the_report_draws_each_ring_and_opens_its_members(scanned, page):  # noqa: F811
+    page.goto((scanned[1] / "report.html").as_uri() + "#fleet=")
+    drawing = page.locator("#fleet-view .ring", has_text="T037")
+    assert sorted(drawing.locator(".tie text").all_text_contents()) == ["owner A", "owner B", "phone 555 01"]
+    assert drawing.locator("path").count() == 6
+    drawing.locator(".member text", has_text="T037").click()
+    assert page.locator("#case-view .ring .current title").text_content() == "T037"
+    assert "Links" in page.locator("#case-view .drivers").inner_text()

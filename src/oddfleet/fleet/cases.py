@@ -66,11 +66,13 @@ def cases_of(run: Run, entities: Sequence[str]) -> Cases:
     record = Record.of(plan, panel_as_scored, signals, knee, baseline, learn)
     relearnt = np.array([reason.relearnt for reason in reasons], bool)
     expectation = expectation_of(record.apart_from(inside & relearnt[:, None]), inside)
+    low, high = expectation.band()
     for at, reason in enumerate(reasons):
         for hides in (clause for clause in reason.clauses if isinstance(clause, Hides) and clause.shown > 0):
             # Its own readings may show nothing else. What it really used is known from its parent.
             used = signals[at, 0] * (1 + hides.hidden / hides.shown)
-            expectation.course[at, 0] = np.where(inside[at] & (used == used), used, expectation.course[at, 0])
+            for line in (expectation.course, low, high):
+                line[at, 0] = np.where(inside[at] & (used == used), used, line[at, 0])
     observed = plan.derive(panel.values)
     if plan.zero_is_closed:  # The signals leave closed steps out, but a chart must show their zeros.
         closed = (observed[:, [plan.habit("idle")]] == 1) & np.isnan(observed[:, : len(plan.additive)])
@@ -78,7 +80,7 @@ def cases_of(run: Run, entities: Sequence[str]) -> Cases:
     place = {signal.name: at for at, signal in enumerate(plan.signals)}
     peers = len(model.peers.entities) >= FEWEST_PEERS
     return Cases(
-        panel, observed, expectation.course, *expectation.band(), expectation.activity, inside, aside,
+        panel, observed, expectation.course, low, high, expectation.activity, inside, aside,
         np.stack(expectation.main_steps(inside, missed)), baseline.group, reasons,
         [[place[name] for name in reason.signals if name in place] for reason in reasons],
         [weigh(reasons[at], expectation.take(at), phrases, rows["ongoing"][at], peers) for at in range(len(rows))],

@@ -21,6 +21,12 @@ class Linked:
     balances: pl.DataFrame | None = None
     """A row for each parent, the largest loss first."""
 
+    gains: pl.DataFrame | None = None
+    """The `gain` that links made to the score of each `entity` that they moved."""
+
+    def gain_of(self, entity: str) -> float:
+        return 0.0 if self.gains is None else float(self.gains.filter(entity=entity)["gain"].sum())
+
     @property
     def tables(self) -> dict[str, pl.DataFrame]:
         """Those that stand beside the ranking."""

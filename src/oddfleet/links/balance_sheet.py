@@ -15,6 +15,7 @@ from oddfleet.links.leads import Lead
 
 TECHNICAL, MOST_TECHNICAL = 0.05, 0.12
 """The usual and the highest share of technical losses, where too few parents show their own."""
+NEGLIGIBLE = 0.005
 
 
 def balance_sheet(run: Run, rows: list[dict[str, Any]], leads: list[Lead]) -> pl.DataFrame:
@@ -30,6 +31,7 @@ def balance_sheet(run: Run, rows: list[dict[str, Any]], leads: list[Lead]) -> pl
             wrong.setdefault(clause.listed, []).append(f"{run.blind['entity'][lead.row]} ({clause.found or 'unknown'})")
     for row, share in zip(rows, rest, strict=True):
         row["unexplained"] += (share - usual) * row["total"] if share > most else 0
+        row["unexplained"] *= row["unexplained"] > NEGLIGIBLE * row["total"]
         lost = row["lost"] = row["explained"] + row["unexplained"]
         row |= {"technical": row["total"] - row["metered"] - lost, "share": lost / row["total"]}
         parts = [f"{entity} explains {percent(hidden / lost)}" for hidden, entity in row["suspects"]]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from oddfleet.data.cells.times import DAY_TICKS
 from oddfleet.data.layout.steps import Step
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.data.panel.dials import is_dial
@@ -34,23 +35,14 @@ class Totals:
         gaps, alone = np.diff(ticks), np.zeros(len(ticks), int)
         usual = int(np.median(gaps))
         ends = ticks + np.r_[np.where(gaps < 1.5 * usual, gaps, usual), usual]
+        if 28 <= usual / DAY_TICKS <= 31:  # Months differ in length.
+            months = ticks.astype("M8[us]").astype("M8[M]")
+            ends = ticks + ((months + 1).astype("M8[us]") - months).astype(np.int64)
         if len(ticks) > FEWEST_READINGS and (np.diff(values) >= 0).mean() > 0.95 and is_dial("reading", alone, values):
             ticks, ends, values = ticks[:-1], ticks[1:], np.diff(values)
             values = np.where(values < 0, np.nan, values)
         first = first_slot(calendar, step)
         start, stop = step.slots(ticks) - first, step.slots(ends) - first
-        if usual > 27 * 86_400e6 and step.width:  # The last month is as long as it is, not as the usual one.
-            stop[-1] = (
-                step.slots(
-                    np.array([ticks[-1] + usual * 1.1])
-                    .astype(int)
-                    .astype("M8[us]")
-                    .astype("M8[M]")
-                    .astype("M8[us]")
-                    .astype(int)
-                )[0]
-                - first
-            )
         if (stop == start).any():
             start, slot, count = np.unique(start, return_inverse=True, return_counts=True)
             whole = count == np.bincount(count).argmax()

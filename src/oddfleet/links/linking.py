@@ -28,19 +28,22 @@ def with_links(run: Run, sample: Panel, layout: Layout | None, known: Known) -> 
     """The cut stays where it is: what links show of some entities is no reason to flag others."""
     if layout is None:
         return run
-    entities, calendar = run.blind["entity"], run.calendar
+    entities, calendar, own = run.blind["entity"], run.calendar, run.scores
     moves = None if known.moves is None else placed(known.moves, entities, calendar, layout.step, within=False)
     if layout.parent and known.totals is not None:
         run = with_balances(run, stays_of(run, layout.parent, moves, "--parent"), known.totals, layout.step)
     if moves is not None:
-        own = moves.filter(pl.col("at").is_between(1, len(calendar) - 1), pl.col("column").ne_missing(layout.parent))
-        run = with_leads(run, list(move_leads(run, own)))
+        made = moves.filter(pl.col("at").is_between(1, len(calendar) - 1), pl.col("column").ne_missing(layout.parent))
+        run = with_leads(run, list(move_leads(run, made)))
     if layout.links:
         run = _with_groups(run, sample, ties := Ties.of(run, layout.links, moves))
         run = with_leads(run, list(succession_leads(run, ties)))
     if known.restarts is not None:
         run = with_leads(run, restart_leads(run, placed(known.restarts, entities, calendar, layout.step)))
-    return run
+    if run.scores is own:
+        return run
+    gains = pl.DataFrame({"entity": entities, "gain": np.nan_to_num(run.scores - own)}).filter(pl.col("gain") != 0)
+    return replace(run, linked=replace(run.linked, gains=gains))
 
 
 def _with_groups(run: Run, sample: Panel, ties: Ties) -> Run:

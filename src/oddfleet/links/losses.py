@@ -112,6 +112,8 @@ class _Search:
         self.edges = np.unique(np.linspace(0, self.steps, STARTS + 1).astype(int))
         self.terms: list[Term] = []
         self.strays: list[int] = []
+        self.fits: dict[tuple[object, ...], Fit] = {}
+        self.weighed: dict[Fit, np.ndarray] = {}
         self.reweigh()
 
     def series(self, terms: list[Term]) -> np.ndarray:
@@ -121,8 +123,10 @@ class _Search:
         return inside
 
     def fit(self, terms: list[Term]) -> Fit:
-        target = self.feeder.loss + self.feeder.meters[self.strays].sum(axis=0) - self.likely
-        return Fit(target, self.technical, self.series(terms), self.noise)
+        if (key := (*terms, *self.strays)) not in self.fits:
+            target = self.feeder.loss + self.feeder.meters[self.strays].sum(axis=0) - self.likely
+            self.fits[key] = Fit(target, self.technical, self.series(terms), self.noise)
+        return self.fits[key]
 
     def reweigh(self) -> None:
         """Technical losses follow the load that the meters account for: the total itself holds the loss's noise."""
@@ -137,7 +141,7 @@ class _Search:
         sources, shares = np.vstack([np.abs(load) + 0.3 * size, hidden]) ** 2, np.r_[1e-4, np.full(len(hidden), 0.01)]
         known = feeder.doubt + (PRECISION * size) ** 2
         for _ in range(2):
-            self.noise = np.sqrt(shares @ sources + known)
+            self.noise, self.fits = np.sqrt(shares @ sources + known), {}
             left = (fit := self.fit(self.terms)).residual * self.noise * np.sqrt(self.steps / fit.freedom)
             for _ in range(5):
                 variance = shares @ sources + known
@@ -145,7 +149,7 @@ class _Search:
                     sources @ (1 / variance) + 1e-12
                 )
         # Wild steps count for less. So do all, where what is left moves slowly and so repeats itself.
-        self.noise = np.sqrt(shares @ sources + known)
+        self.noise, self.fits, self.weighed = np.sqrt(shares @ sources + known), {}, {}
         self.noise *= np.sqrt(np.maximum(np.abs(left) / self.noise / 3, 1))
         left = left / self.noise
         echo = np.clip(left[1:] @ left[:-1] / (left @ left + 1e-12), 0, 0.9)
@@ -153,7 +157,9 @@ class _Search:
 
     def weigh(self, fit: Fit) -> np.ndarray:
         """Ways x meters and `NO_METER`: the evidence that each is in the loss, with the way's prior."""
-        evidence = np.full(self.suspects.shape[:2], -np.inf)
+        if fit in self.weighed:
+            return self.weighed[fit].copy()
+        evidence = self.weighed[fit] = np.full(self.suspects.shape[:2], -np.inf)
         shared, own, along = fit.trial(np.vstack([self.suspects[SHOWN], self.suspects[DROP, NO_METER]]), self.edges)
         starts = fit.evidence(shared, own - (along**2).sum(axis=2), LEAST_HIDDEN, 10) / self.slack
         starts[:, 1:] -= np.log(starts.shape[1] - 1)
@@ -166,7 +172,7 @@ class _Search:
                 *fit.whole(self.suspects[way, :-1]), LEAST_HIDDEN, 2
             ) / self.slack + np.log(0.1)
         evidence[:, self.strays] = -np.inf
-        return evidence
+        return evidence.copy()
 
     def best(self, fit: Fit) -> tuple[float, Term]:
         evidence = self.weigh(fit)

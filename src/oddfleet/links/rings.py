@@ -120,8 +120,6 @@ class RingSearch:
         own, inside = np.log(chance.clip(1e-9) / (1 - chance).clip(1e-9)), chance * (1 + np.exp(-odds)) > 0.5
         if not 2 <= inside.sum() <= LARGEST or self._is_event(rows, inside, signal, rise, edge):
             return None
-        inside &= chance > 0.5
-        inside &= odds > LIKELY and inside.sum() > 1
         # The same members, changing back, mark its other end.
         back = np.log(0.2 + 0.8 * ratios[inside, signal, 1 - rise]).sum(axis=0) - np.log(ratios.shape[-1])
         back[max(edge - 1, 0) : edge + 2] = -np.inf
@@ -130,6 +128,8 @@ class RingSearch:
             edge, other, rise = other, edge, 1 - rise
         signal *= bool(np.mean(ratios[inside, 0, rise, edge] > 1) < 0.75)  # The main channel, if it shows it too.
         stop = (other if back.max() > 2 else last) + 1
+        inside &= chance > 0.5
+        inside &= odds > LIKELY and inside.sum() > 1
         return Ring(rows[inside], own[inside], rows[~inside], own[~inside], odds, signal, 2 * rise - 1, edge + 1, stop)
 
     def _is_event(self, group: np.ndarray, inside: np.ndarray, signal: int, rise: int, edge: int) -> bool:

@@ -33,7 +33,7 @@ function scoreText({ score, flagged, rule }) {
 function driverBars(row, { drivers, periods }) {
   if (!periods.length) return [muted(row.rule ?? "It has no period of change to score.")];
   if (!drivers) return [muted(scoreText(row), " The score cannot be split: it comes from another method, or its features were not kept.")];
-  const shown = drivers.filter(([hypothesis], at) => at < MOST_DRIVERS || hypothesis === "verdicts");
+  const shown = drivers.filter(([hypothesis], at) => at < MOST_DRIVERS || ["links", "verdicts"].includes(hypothesis));
   const largest = Math.max(...shown.map(([, part]) => Math.abs(part)));
   return [
     muted(scoreText(row), shown.length > 0 && " The largest parts:"),

@@ -196,9 +196,10 @@ class Close:
         if place == len(run.pool) or run.pool[place] != row or other_method:
             return None
         parts = list(zip(run.model.observer.hypotheses, run.drivers[place].tolist(), strict=True))
+        parts.append(("links", run.linked.gain_of(run.blind["entity"][row])))
         parts.append(("verdicts", float(run.scores[row]) - (run.blind["score"][row] or 0)))
         return [
             (name, round(part, 2))
             for name, part in sorted(parts, key=lambda p: -p[1])
-            if part >= 0.05 or (name == "verdicts" and part <= -0.05)
+            if part >= 0.05 or (name in ("links", "verdicts") and part <= -0.05)
         ]

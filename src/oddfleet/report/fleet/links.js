@@ -45,6 +45,7 @@ function drawBalances(parent, { links: { balances } }) {
     [usersText(row.parent), capital(row.finding), el("span", { class: "users-text unbroken" }, row.since), row.mismapped, whole(row.meters), amount(row.total), percent(row.technical / row.total)]), 4));
 }
 
+HYPOTHESES.links = ["Links", "what its ring, its moves or its parent's total show"];
 FLEET_SECTIONS.splice(2, 0,
   { title: "Rings", when: ({ links }) => links.rings, draw: drawRings },
   { title: "Balances", when: ({ links }) => links.balances, draw: drawBalances });
