@@ -11,9 +11,17 @@ from pathlib import Path
 
 import polars as pl
 
+from oddfleet.data.files.databases import is_database, public_name
 from oddfleet.errors import InputError, WriteError
 
 Folder = str | os.PathLike[str]
+
+
+def place_of(folder: Folder) -> Path:
+    """A database's URL, given by mistake, would become folders that are named after its password."""
+    if is_database(folder):
+        raise InputError(f"{public_name(folder)} is a database, where a folder is needed; see --write-table")
+    return Path(folder)
 
 
 def fresh_name(name: str) -> str:

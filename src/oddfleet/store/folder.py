@@ -19,7 +19,7 @@ import polars as pl
 from oddfleet.errors import BusyError, InputError
 from oddfleet.store import results
 from oddfleet.store.codec import Tables
-from oddfleet.store.disk import Folder, flush, fresh_name, is_fresh_name, link_or_copy, writing_to
+from oddfleet.store.disk import Folder, flush, fresh_name, is_fresh_name, link_or_copy, place_of, writing_to
 from oddfleet.store.state import SAVED, STATE, State, entry_of
 
 LOCK = "lock"
@@ -130,7 +130,7 @@ class Change:
 @contextmanager
 def changing(folder: Folder) -> Iterator[Change]:
     """Hold the folder for one writer. Unless it calls `commit`, the old state stands."""
-    lock = Path(folder) / SAVED / LOCK
+    lock = place_of(folder) / SAVED / LOCK
     made = [path for path in (lock, *lock.parents) if not path.exists()]
     change = None
     try:

@@ -16,7 +16,7 @@ from typing import Any
 import polars as pl
 
 from oddfleet.data.files.writing import write_frame
-from oddfleet.store.disk import Folder, as_disk_failure, flush, fresh_name, writing_to
+from oddfleet.store.disk import Folder, as_disk_failure, flush, fresh_name, place_of, writing_to
 
 LIST = ".oddfleet-results.json"
 Content = pl.DataFrame | str
@@ -32,7 +32,7 @@ class Placed:
 
 def write_results(out: Folder, command: str, results: Mapping[str, Content]) -> Placed:
     """Write frames (in the format of their name's suffix) and pages into the folder `out`, all or none."""
-    folder = Path(out)
+    folder = place_of(out)
     drafts = {name: folder / fresh_name(f".{name}") for name in results}
     try:
         with writing_to(out):

@@ -17,7 +17,7 @@ import polars as pl
 
 from oddfleet.errors import InputError
 from oddfleet.store.codec import Tables
-from oddfleet.store.disk import Folder
+from oddfleet.store.disk import Folder, place_of
 
 FORMAT = 2
 SAVED, STATE = "saved", "state.json"
@@ -44,7 +44,7 @@ class State:
 
     @classmethod
     def of(cls, folder: Folder) -> "State":
-        path = Path(folder) / SAVED / STATE
+        path = place_of(folder) / SAVED / STATE
         try:
             stored = json.loads(path.read_bytes())
         except OSError as error:
