@@ -122,7 +122,8 @@ def lifelong_of(record: Record, oddity: Oddity) -> Lifelong | None:
         return None  # Its events are told themselves.
     if oddity.measure in _SHARES and not _beyond_chance(oddity, int((record.counted & record.reported).sum())):
         return None
-    if oddity.measure == Trait.REPEATS and _repeats_by_chance(record.signals[channel]):
+    readings = record.values[channel] if plan.timeline.stride == 1 else record.signals[channel]
+    if oddity.measure in (Trait.REPEATS, Trait.ROUNDNESS) and _comes_of_few_digits(oddity, readings):
         return None
     signal = channel if plan.signals[oddity.signal].kind == "habit" else oddity.signal
     figures = float(oddity.value), float(oddity.usual)
@@ -134,10 +135,16 @@ def _beyond_chance(share: Oddity, steps: int) -> bool:
     return (share.value - share.usual) * steps >= 4 * (1 + steps * share.usual * (1 - share.usual)) ** 0.5
 
 
-def _repeats_by_chance(series: np.ndarray) -> bool:
-    """Small whole numbers must repeat: most of their values have a neighbour one unit away."""
-    gaps = np.diff(np.unique(series[series == series]))
-    return len(gaps) > 1 and bool(np.mean(np.isclose(gaps, 1)) > 0.3)
+def _comes_of_few_digits(habit: Oddity, readings: np.ndarray) -> bool:
+    """Small numbers with few digits must repeat, and be round, now and then."""
+    readings = readings[np.abs(readings) > 0]
+    if len(gaps := np.diff(np.unique(readings))) < 2:
+        return False
+    last_digit = min(gaps.min(), 1)
+    if habit.measure == Trait.REPEATS:  # Then they miss each other by that digit about as often.
+        return bool(np.mean(np.isclose(gaps, last_digit)) > min(0.3, habit.value / 2))
+    round_unit = 10 ** np.floor(np.log10(np.abs(readings).mean()) - 1)
+    return bool(habit.value < min(0.5, 3 * last_digit / round_unit))
 
 
 @dataclass(frozen=True)

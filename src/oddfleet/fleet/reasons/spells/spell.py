@@ -66,6 +66,8 @@ def shaped(
     free = steps | outside | ~record.counted
     for fit, fading in sorted([(onset, False), (ending, True)], key=lambda pair: -pair[0].gradual):
         run = (start, record.steps - fit.start) if fading else (fit.start, stop)
+        if fit.is_gradual and _is_blurred(record, run):
+            return spell
         if fit.is_gradual and free[slice(*run)].mean() > 0.97 and _edge_to_mean(series, run, outside, fading) > 1.15:
             return replace(spell, form=Kind.DRIFT, steps=marks_of([run], record.steps), fading=fading)
     sudden = (
@@ -76,6 +78,13 @@ def shaped(
         and _edge_to_mean(series, (start, stop), outside, first=True) > 0.6
     )
     return replace(spell, form=Kind.STEP) if sudden else spell
+
+
+def _is_blurred(record: Record, run: tuple[int, int]) -> bool:
+    """A step between two readings that are far apart looks like a drift, once their difference is spread."""
+    totals = record.total[slice(*run)]
+    alike = runs_of(np.isclose(totals[1:], totals[:-1], 1e-9, 0) & (totals[1:] != 0)) if record.plan.spread else []
+    return any(5 * (stop + 1 - start) >= len(totals) for start, stop in alike)
 
 
 def _edge_to_mean(series: np.ndarray, run: tuple[int, int], outside: np.ndarray, first: bool) -> float:
