@@ -47,7 +47,7 @@ def untruths(panel, plan, phrases, rows):
                     marks_of(clause.when, steps) & counted
                     if clause.when
                     else inside
-                    if clause.kind == Kind.IN_ALL
+                    if clause.kind in (Kind.IN_ALL, Kind.LIFELONG)
                     else when
                 )
                 if (when & ~inside).any():

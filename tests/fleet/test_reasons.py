@@ -259,6 +259,13 @@ def test_a_whole_history_has_plain_words_its_whole_life_and_no_shortfall(measure
     assert (row["start"], row["end"], row["shortfall"]) == (day(0), day(DAYS - 1), None)
 
 
+def test_a_whole_historys_mean_is_that_of_the_readings():
+    values = np.random.default_rng(0).poisson(0.4, (40, 2, DAYS)).astype(float)
+    values[0, 1] = np.where(np.arange(DAYS) < 120, np.nan, 6)
+    row, _ = described(panel_of(values), [], oddities={0: [Oddity(1, Trait.LEVEL, 3.6, 0.4)]}, lifelong=np.ones(40))
+    assert "receipts averaged 6 (0.4 for most)" in row["reason"]
+
+
 def test_a_shared_change_leaves_an_entity_ordinary():
     row, reason = changed(lambda x, _: x, ordinary=np.ones(40, bool), shared={0: Shared("revenue", 20, START)})
     assert reason.ordinary and row["reason"].endswith("in revenue: 20 entities share this change from 10 Apr 2024")

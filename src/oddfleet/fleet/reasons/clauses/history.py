@@ -5,6 +5,7 @@ from enum import StrEnum, auto
 
 import numpy as np
 
+from oddfleet.fleet.baseline.filters import mean_of
 from oddfleet.fleet.reasons.clauses.hours import shape_words
 from oddfleet.fleet.reasons.clauses.reason import Clause, Kind
 from oddfleet.fleet.reasons.phrases import Phrases, amount, percent
@@ -113,6 +114,8 @@ class Lifelong(Clause):
 def lifelong_of(record: Record, oddity: Oddity) -> Lifelong | None:
     """None where the figures would mislead."""
     plan = record.plan
+    if oddity.measure == Trait.LEVEL and not plan.zero_is_closed:  # The measure may take an absent reading for a zero.
+        oddity = replace(oddity, value=float(mean_of(record.signals[[oddity.signal]])[0]))
     if not abs(oddity.value - oddity.usual) > 1e-9 * abs(oddity.usual):
         return None
     channel = channel_of(plan, oddity.signal)
