@@ -2,7 +2,7 @@
 
     python benchmarks/replay.py [--only tills_2]
 
-A fleet takes about three minutes: 323 updates. `--cost` only times a day's update against `score`.
+A fleet takes about six minutes: 323 updates. `--cost` only times a day's update against `score`.
 """
 
 import datetime
@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from timing import arguments, compare, timed
+from timing import arguments, compare, side_by_side
 
 import numpy as np  # isort: skip
 import polars as pl
@@ -20,14 +20,14 @@ import oddfleet
 FIRST_DAYS = 42
 
 
-def replay(readings, folder, days):
+def replay(readings, folder, days, every):
     """The days on which each entity was flagged, and the refits."""
     first = readings["date"].min()
-    dates = [first + datetime.timedelta(day) for day in range(FIRST_DAYS - 1, days)]
+    dates = [first + datetime.timedelta(day) for day in range(FIRST_DAYS - 1, days, every)]
     scan = oddfleet.scan(readings.filter(pl.col("date") <= dates[0]), out=folder, cases=1)
     marks, refits = [scan.ranking.filter("flagged").select("entity", day=dates[0])], []
-    for day in dates[1:]:
-        result = oddfleet.update(folder, readings.filter(date=day), cases=1)
+    for before, day in zip(dates, dates[1:], strict=False):
+        result = oddfleet.update(folder, readings.filter(pl.col("date").is_between(before, day, "right")), cases=1)
         marks.append(result.ranking.filter("flagged").select("entity", day=day))
         refits += [f"{day} ({result.refitted})"] if result.refitted else []
     return pl.concat(marks), refits
@@ -58,8 +58,11 @@ def update_against_score(path, folder):
     for day in days:
         readings.filter(date=day).write_parquet(folder / f"{day}.parquet")
     files = (folder / f"{day}.parquet" for day in days)
-    ours, updated = timed(lambda: oddfleet.update(folder / "daily", next(files)), len(days))
-    theirs, scored = timed(lambda: oddfleet.score(folder / "daily", path, out=folder / "scored"), len(days))
+    (ours, updated), (theirs, scored) = side_by_side(
+        lambda: oddfleet.update(folder / "daily", next(files)),
+        lambda: oddfleet.score(folder / "daily", path, out=folder / "scored"),
+        runs=len(days),
+    )
     assert updated.ranking.select("entity", "score").equals(scored.ranking.select("entity", "score"))
     compare("A day's update", ours, "score", theirs)
 
@@ -67,6 +70,7 @@ def update_against_score(path, folder):
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--only", nargs="+", default=["tills_1", "tills_2", "tills_3", "untouched_1"])
+    parser.add_argument("--every", type=int, default=1, help="days between updates")
     parser.add_argument("--cost", action="store_true", help="skip the replay")
     options, everything = parser.parse_args(), []
     for name in [] if options.cost else options.only[: 1 if options.quick else None]:
@@ -74,7 +78,7 @@ def main():
         readings = pl.read_parquet(source / "data.parquet")
         truth = pl.read_csv(source / "truth.csv", infer_schema=False).cast({"label": pl.Int64})
         with tempfile.TemporaryDirectory() as folder:
-            marks, refits = replay(readings, folder, 50 if options.quick else 365)
+            marks, refits = replay(readings, folder, 50 if options.quick else 365, options.every)
         honest = truth.filter(label=0)["entity"]
         print(f"{name}: {time.perf_counter() - started:.0f} s; refits on {', '.join(refits)}")
         print(f"  untampered ever flagged: {honest.is_in(marks['entity'].implode()).mean():.1%}")
