@@ -88,9 +88,12 @@ def _refitted(state: State, features: Sequence[CustomFeature], schemes: Sequence
     held = standing(run, kept.verdicts, findings.flags if findings.horizon else None)
     run = ranked_as_set(replace(held.run, notes=()), held.labels)
     run = replace(run, notes=(*findings.notes, *notes, *run.notes))
-    if not findings.horizon:
+    # A flag that the old model raised stays up, whatever the new one makes of it.
+    raised = set() if findings.horizon else set(run.ranking.filter("flagged")["entity"])
+    if not findings.horizon and raised >= set(findings.flags):
         return run
-    return WatchedRun(**{field.name: getattr(run, field.name) for field in fields(Run)}, flags=tuple(findings.flags))
+    flags = tuple(sorted(raised.union(findings.flags)))
+    return WatchedRun(**{field.name: getattr(run, field.name) for field in fields(Run)}, flags=flags)
 
 
 def _origins_sample(findings: Findings, size: int) -> Panel | None:
