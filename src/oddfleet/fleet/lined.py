@@ -17,7 +17,7 @@ from oddfleet.lines.model import LineModel, Signs
 from oddfleet.lines.rates import HABITS, PRICES
 
 BLOCK = "lines"
-IN_LINES = 0.75
+IN_LINES = 0.9
 """The share of cases that are taken to show best in their lines, where there are goods to look at; else half."""
 ORDINARY_MEAN = -1.0
 """Likelihood ratios average 1 over an ordinary fleet, mostly through its top tenth. With that tenth cut down to the

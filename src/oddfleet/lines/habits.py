@@ -87,7 +87,7 @@ def _by_operator(shifts: Shifts, done: np.ndarray, chances: np.ndarray, norms: N
     for at, (topic, best) in enumerate(zip(HABITS, evidence.argmax(axis=0), strict=True)):
         steps = shifts.step[named[who == best]]
         rise = _rise(own[best, at], due[best, at], own[best, at] + rest[best, at], due[best, at] + room[best, at])
-        sign = _sign(np.sqrt(evidence[best, at]), rise, (int(steps[0]), int(steps[-1]) + 1))
+        sign = _sign(np.sqrt(evidence[best, at]), float(rise), (int(steps[0]), int(steps[-1]) + 1))
         signs[topic, OPERATOR] = Sign(sign.values, sign.start, sign.stop, int(operators[best]))
     return signs
 

@@ -72,7 +72,8 @@ class LineModel:
     def signs(
         self, book: Book, market: Market, dates: Dates, since: int = 0, only: Sequence[Aspect] = (), unheard: str = ""
     ) -> Signs:
-        topics, signs = {topic for topic, _ in only or self.aspects}, {}
+        topics = {topic for topic, _ in only or self.aspects}
+        signs: Signs = {}
         if topics & {GOODS[0], TRADE[0]}:
             signs |= measure_goods(book, market, dates, since, unheard)
         if topics & set(PRICES):

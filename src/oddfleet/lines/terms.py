@@ -35,7 +35,7 @@ def _hash_terms(letters: np.ndarray, terms: np.ndarray) -> None:
     """A stem is a word's first letters. Where no spaces part the words, as in Chinese, it is two characters."""
     row, name, stem, length, found = 0, _BASIS, _BASIS, 0, 0
     for at in range(len(letters)):
-        letter = np.int64(letters[at])
+        letter = int(letters[at])
         ends = letter <= 57  # A line's end, a space or a digit.
         if not ends:
             if length < STEM_LETTERS:

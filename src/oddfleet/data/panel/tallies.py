@@ -89,8 +89,8 @@ def _receipts(lines: pl.DataFrame) -> pl.LazyFrame:
     if "receipt" in lines:
         names, codes = distinct(lines["receipt"])
         numbers = names.cast(pl.String).str.extract(r"(\d{1,18})\D*$").cast(pl.Int64, strict=False)
-        rows = rows.with_columns(receipt=codes, total=total).group_by(*STEP, "receipt")
-        rows = rows.agg(pl.min("hour", "operator"), pl.sum("total"), pl.max("sold"))
+        receipts = rows.with_columns(receipt=codes, total=total).group_by(*STEP, "receipt")
+        rows = receipts.agg(pl.min("hour", "operator"), pl.sum("total"), pl.max("sold"))
         rows = rows.with_columns(number=pl.lit(numbers).gather("receipt")).sort(*STEP, "number", "receipt")
         follows = pl.all_horizontal(pl.col(name) == pl.col(name).shift() for name in STEP)
         rows = rows.with_columns(gaps=(follows & (pl.col("number").diff() > 1)).fill_null(False))
