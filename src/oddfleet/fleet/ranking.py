@@ -13,6 +13,8 @@ RECOVERY = "expected_recovery"
 """It follows the `COLUMNS` where a price is given."""
 OURS = (*COLUMNS, RECOVERY, "known", PARTS)
 """No attribute has one of these names."""
+HAS_GROUNDS = pl.col("start").is_not_null() | (pl.col("probability") >= 0.25).fill_null(False)
+"""It has a period to look into, or labels make it a likely case without one."""
 SORTS = ("score", "shortfall", "recovery")
 
 
@@ -27,7 +29,7 @@ def rank(scored: pl.DataFrame, cut: float, top: int | None = None, sort: str = "
     """Flag the scores from `cut` up, or else the `top` few. `rank` follows the score, however the rows are sorted."""
     ranked = scored.sort("score", "entity", descending=[True, False], nulls_last=True)
     ranked = ranked.with_columns(rank=pl.int_range(1, pl.len() + 1))
-    strong = pl.col("score") >= cut if top is None else (pl.col("rank") <= top) & pl.col("start").is_not_null()
+    strong = pl.col("score") >= cut if top is None else (pl.col("rank") <= top) & HAS_GROUNDS
     first = [*COLUMNS, *([RECOVERY] if RECOVERY in ranked.columns else [])]
     ranked = ranked.with_columns(flagged=strong.fill_null(False)).select(*first, pl.exclude(*first, PARTS))
     if sort == "recovery":

@@ -8,7 +8,7 @@ import polars as pl
 
 from oddfleet.data.notes import listed, quoted
 from oddfleet.errors import InputError
-from oddfleet.fleet.ranking import OURS, RECOVERY
+from oddfleet.fleet.ranking import HAS_GROUNDS, OURS, RECOVERY
 from oddfleet.fleet.reasons.status import ACTIVE, ALWAYS_ZERO, STOPPED, TOO_LITTLE
 from oddfleet.store.verdicts import ASSIGNED, CLEARED, CONFIRMED, SKIPPED
 from oddfleet.verdicts.flags import NEW, RECOVERED, RETURNED
@@ -20,7 +20,7 @@ TO_REVIEW = "queue"
 _PENDING, _NEWS, _KNOWN = pl.col(CASE).struct["pending"], pl.col(CASE).struct["news"], pl.col("known")
 _DATED = pl.col("start").is_not_null()
 
-UNJUDGED = (_DATED | pl.col("flagged")) & _KNOWN.is_null()
+UNJUDGED = (HAS_GROUNDS | pl.col("flagged")) & _KNOWN.is_null()
 """Has something to look into. A silence is flagged without a period."""
 OPEN = UNJUDGED & _PENDING.ne_missing(ASSIGNED)
 WAITING = OPEN & _PENDING.is_null()

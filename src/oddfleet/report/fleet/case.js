@@ -31,7 +31,7 @@ function scoreText({ score, flagged, rule }) {
 }
 
 function driverBars(row, { drivers, periods }) {
-  if (!periods.length) return [muted(row.rule ?? "It has no period of change to score.")];
+  if (!periods.length) return [muted(row.rule ?? (drivers?.some(([name, part]) => name === "verdicts" && part > 0) ? "It has no period of change. Its score comes from the verdicts on others." : "It has no period of change to score."))];
   if (!drivers) return [muted(scoreText(row), " The score cannot be split: it comes from another method, or its features were not kept.")];
   const shown = drivers.filter(([hypothesis], at) => at < MOST_DRIVERS || ["links", "verdicts"].includes(hypothesis));
   const largest = Math.max(...shown.map(([, part]) => Math.abs(part)));

@@ -14,4 +14,4 @@ class RaisedByAttribute(Clause):
 
     def words(self, phrases: Phrases) -> str:
         value = "blank" if self.value is None else self.value
-        return f"raised by its {self.name} ({value}), not by a reading: like the confirmed cases in that"
+        return f"raised by its {self.name} ({value}), an attribute and not a reading"
