@@ -30,12 +30,11 @@ def end_in_seven(scene):
 
 
 def book_ahead(scene):
-    """Takings are moved, in both directions, to the fifth day after."""
-    moved = 0.08 * typical(scene.readings[0]) * scene.rng.normal(size=scene.readings.shape[1] - 5)
+    """Takings are moved, in both directions, to the thirteenth day after."""
     main = scene.readings[0]
-    moved *= (main[5:] > 0) & (main[:-5] > 0)
-    main[:-5] -= moved
-    main[5:] += moved
+    moved = 0.04 * typical(main) * scene.rng.normal(size=len(main) - 13) * (main[13:] > 0) * (main[:-13] > 0)
+    main[:-13] -= moved
+    main[13:] += moved
     return scene.readings
 
 

@@ -51,7 +51,7 @@ def expected_hits(run: Run, k: int | None) -> Hits:
         )
         return Hits(visits, None, 0, visits, basis)
     else:
-        behind = TRUST + judged.head(top["rank"][-1]).sum()
+        behind = TRUST + int(judged.head(top["rank"][-1]).sum())
         untested = "which too few labels check" if run.labels else "if what stands out is misbehaviour"
         basis = f"{leading}, by the scan's own estimate, {untested}"
     # The visits are a draw of their own, beside the doubt about their share.

@@ -63,7 +63,7 @@ def parse_formula(text: str) -> Formula:
     def built(node: Any, kinds: Mapping[str, Operator]) -> Formula:
         if isinstance(node, ast.Name) and node.id in SOURCES and kinds is STEPS:
             return Formula(node.id)
-        name = getattr(getattr(node, "func", None), "id", None)
+        name = getattr(getattr(node, "func", None), "id", "")
         if name not in kinds or node.keywords:
             allowed = [*kinds, *(SOURCES if kinds is STEPS else ())]
             raise ValueError(f"{ast.unparse(node)} stands where one of {', '.join(allowed)} belongs")

@@ -92,7 +92,9 @@ def estimated(
     chances = shown = holding * chance_of((knots - even) / tail.scale)
     if cases := labels.sum():
         placed = _by_place(_places(ordered, knots), _places(ordered, scores), labels)
-        chances = shown + np.maximum(placed - shown, 0) * cases / (cases + 1)
+        # The curve is the rougher guide, and counts only as far as what stands out leaves cases unexplained.
+        explained = np.interp(fleet, knots, shown).sum() / np.interp(fleet, knots, np.maximum(placed, shown)).sum()
+        chances = shown + np.maximum(placed - shown, 0) * (1 - explained) * cases / (cases + 1)
     return Chances(knots, chances, float(np.interp(fleet, knots, chances).mean()), shown)
 
 

@@ -134,7 +134,7 @@ def _choices(kinds: Mapping[str, object]) -> Iterator[tuple[str, float | None]]:
 
 def _drawn(names: Sequence[str], operands: tuple[Formula, ...], rng: np.random.Generator) -> Formula:
     """Short lags are drawn most often."""
-    numbers = OPERATORS[name := names[rng.integers(len(names))]].numbers
+    numbers = OPERATORS[name := names[int(rng.integers(len(names)))]].numbers
     place = rng.random() ** (2.5 if len(numbers) > 10 else 1)
     return Formula(name, operands, numbers[int(place * len(numbers))] if numbers else None)
 

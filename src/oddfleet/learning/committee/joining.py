@@ -22,8 +22,9 @@ SUSPECT = 0.15
 WEIGHTS = np.linspace(0, 1, 11)
 SLOPES = np.array([0.3, 0.5, 0.8, 1.2, 2, 3])
 """How fast the odds of a case may rise with a score that means something, per standard deviation."""
-HALF_AT = 5
-"""With so many confirmed cases, half the weight is the most plausible share for the committee."""
+HALF_AT = {True: 15, False: 2}
+"""With so many confirmed cases, half the weight is the most plausible for the committee: by whether the prior has
+leads, and so something to lose."""
 IN_DOUBT = 8
 """That the labels have nothing to do with the features is as plausible as all those slopes together. Where the prior
 has no leads to lose, that doubt fades from so many confirmed cases on."""
@@ -98,11 +99,16 @@ def join(
     columns = _columns(points, evidence, usual, list(own.T))
     special = np.r_[np.isin(np.arange(points.shape[1]), favoured), np.ones(1 + len(learnt), bool)]
     committee, opinions = convene(columns, target, taught, folds, special, stands_for)
-    doubt = 1.0 if (evidence >= leading).any() else min(1.0, IN_DOUBT / target.sum()) ** 2
-    earned = _earned((blended - usual[0, 0]) / usual[1, 0], opinions, target, weight, doubt)
-    return Joined(
-        committee, learnt, earned, usual, leading, SETBACK * (1 + (labels[evidence >= leading] == 0).sum())
-    ), opinions
+    # An unknown lead is probably a case, and must not count against the score that found it.
+    leads = evidence >= leading
+    earned = _earned(
+        (blended - usual[0, 0]) / usual[1, 0],
+        opinions,
+        target,
+        np.where(unknown & leads, 0.05 * weight, weight),
+        bool(leads.any()),
+    )
+    return Joined(committee, learnt, earned, usual, leading, SETBACK * (1 + (labels[leads] == 0).sum())), opinions
 
 
 def _columns(points: np.ndarray, evidence: np.ndarray, usual: np.ndarray, own: list[np.ndarray]) -> np.ndarray:
@@ -110,7 +116,9 @@ def _columns(points: np.ndarray, evidence: np.ndarray, usual: np.ndarray, own: l
     return np.hstack([points, extra], dtype=np.float32)
 
 
-def _earned(blended: np.ndarray, opinions: np.ndarray, target: np.ndarray, weight: np.ndarray, doubt: float) -> float:
+def _earned(
+    blended: np.ndarray, opinions: np.ndarray, target: np.ndarray, weight: np.ndarray, has_leads: bool
+) -> float:
     """The mean of all weights, each by how well its mix foretells the held-out labels."""
     cases, share = weight @ target, np.average(target, weights=weight)
 
@@ -128,6 +136,7 @@ def _earned(blended: np.ndarray, opinions: np.ndarray, target: np.ndarray, weigh
     fits = np.array([np.logaddexp.reduce(fit(SLOPES[:, None] * mix / (mix.std() + 1e-9))) for mix in mixes]) - np.log(
         len(SLOPES)
     )
-    plausible = np.exp(-(((WEIGHTS - cases / (cases + HALF_AT)) / 0.25) ** 2) / 2)
+    doubt = 1.0 if has_leads else min(1.0, IN_DOUBT / cases) ** 2
+    plausible = np.exp(-(((WEIGHTS - cases / (cases + HALF_AT[has_leads])) / 0.25) ** 2) / 2)
     fits = np.r_[fits + np.log(plausible / plausible.sum()), fit(np.zeros((1, len(target)))) + np.log(doubt)]
     return float(np.exp(fits - np.logaddexp.reduce(fits))[:-1] @ WEIGHTS)
