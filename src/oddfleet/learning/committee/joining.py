@@ -25,6 +25,8 @@ SLOPES = np.array([0.3, 0.5, 0.8, 1.2, 2, 3])
 HALF_AT = {True: 15, False: 2}
 """With so many confirmed cases, half the weight is the most plausible for the committee: by whether the prior has
 leads, and so something to lose."""
+FEW_LEADS = 0.004
+"""A smaller share of leads is as good as none."""
 IN_DOUBT = 8
 """That the labels have nothing to do with the features is as plausible as all those slopes together. Where the prior
 has no leads to lose, that doubt fades from so many confirmed cases on."""
@@ -101,12 +103,13 @@ def join(
     committee, opinions = convene(columns, target, taught, folds, special, stands_for)
     # An unknown lead is probably a case, and must not count against the score that found it.
     leads = evidence >= leading
+    has_leads = bool(np.average(leads, weights=stands_for) > FEW_LEADS)
     earned = _earned(
         (blended - usual[0, 0]) / usual[1, 0],
         opinions,
         target,
         np.where(unknown & leads, 0.05 * weight, weight),
-        bool(leads.any()),
+        has_leads,
     )
     return Joined(committee, learnt, earned, usual, leading, SETBACK * (1 + (labels[leads] == 0).sum())), opinions
 
