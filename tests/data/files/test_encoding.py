@@ -89,3 +89,10 @@ def test_the_encoding_holds_for_later_and_side_files_that_are_not_unicode(tmp_pa
         assert read_readings(later, layout=first.layout).frame["entity"][0] == "Sète"
     assert read(saved(tmp_path, rows.write_csv()), sites=sites, encoding="cp1252").entities.tolist() == ids
     assert read_cells(sites, FileOptions(encoding="cp1250")).frame["till"][0] == "Sčte"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("rows", [20, 9000])
+def test_wide_unicode_is_read_whole(encoding, rows):
+    text = "till,date,revenue\n" + "Zürich 1,2024-01-01,12.5\n" * rows
+    assert to_utf8(text.encode(encoding), None) == (text.encode(), None)

@@ -54,7 +54,7 @@ def _find_encoding(content: bytes, given: str | None) -> str:
     words = _telling(content)
     text, among = b"".join(words), _UNICODE if named else _UNICODE + _GUESSED + _NAMED_ONLY
     best, *others = chardet.detect_all(
-        text + b"\n\n",
+        text if b"\0" in text else text + b"\n\n",  # Two more bytes would be half a letter of UTF-32.
         ignore_threshold=True,
         compat_names=False,
         include_encodings=among,
