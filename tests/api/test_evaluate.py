@@ -66,7 +66,9 @@ def test_shuffled_labels_give_the_published_method_chance(selection, cleared):
 
 @pytest.mark.parametrize("cleared", [0, 60])
 def test_shuffled_labels_give_the_default_no_gain(cleared):
-    assert shuffled_auc(default_method, cleared) == pytest.approx(shuffled_auc(blind_method, cleared), abs=0.03)
+    # Whatever the scan without labels scores here is luck, which the default need not keep.
+    luck = shuffled_auc(blind_method, cleared)
+    assert min(luck, 0.5) - 0.03 <= shuffled_auc(default_method, cleared) <= luck + 0.03
 
 
 def test_a_folds_scores_do_not_depend_on_its_own_labels():

@@ -25,8 +25,8 @@ SLOPES = np.array([0.3, 0.5, 0.8, 1.2, 2, 3])
 HALF_AT = {True: 15, False: 2}
 """With so many confirmed cases, half the weight is the most plausible for the committee: by whether the prior has
 leads, and so something to lose."""
-FEW_LEADS = 0.004
-"""A smaller share of leads is as good as none."""
+FEW_LEADS = 0.01
+"""A smaller share of leads is little to lose, and `SETBACK` guards it."""
 IN_DOUBT = 8
 """That the labels have nothing to do with the features is as plausible as all those slopes together. Where the prior
 has no leads to lose, that doubt fades from so many confirmed cases on."""
