@@ -125,3 +125,11 @@ def test_the_options_choose_the_context(weather, options, channels):
 def test_an_entitys_own_sensor_is_no_context(weather):
     own = weather[0].with_columns(temperature=np.random.default_rng(0).normal(60, 3, len(weather[0])))
     assert read_panel(own).context is None
+
+
+def test_a_change_of_parent_explains_no_level():
+    sites = pl.DataFrame({"till": ["T000", "T000", "T001", "T001"], "from": [day(0), day(9)] * 2})
+    sites = sites.with_columns(feeder=pl.Series(list("ABAA")), owner=pl.Series(list("XXYZ")))
+    totals = long(tills(2, 20), entity="feeder", names=["A", "B"])
+    panel = read_panel(long(tills(3, 20)), ReadOptions(sites=sites, parent="Feeder", totals=totals))
+    assert np.argwhere(panel.moved).tolist() == [[1, 9]]

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data.known.circumstances import placed
+from oddfleet.data.known.moves import own_moves
 from oddfleet.data.known.sites import Known
 from oddfleet.data.layout.settled import Layout
 from oddfleet.data.notes import Note, noted
@@ -33,7 +34,7 @@ def with_links(run: Run, sample: Panel, layout: Layout | None, known: Known) -> 
     if layout.parent and known.totals is not None:
         run = with_balances(run, stays_of(run, layout.parent, moves, "--parent"), known.totals, layout.step)
     if moves is not None:
-        made = moves.filter(pl.col("at").is_between(1, len(calendar) - 1), pl.col("column").ne_missing(layout.parent))
+        made = own_moves(moves, layout).filter(pl.col("at").is_between(1, len(calendar) - 1))
         run = with_leads(run, list(move_leads(run, made)))
     if layout.links:
         run = _with_groups(run, sample, ties := Ties.of(run, layout.links, moves))

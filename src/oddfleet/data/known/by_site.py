@@ -62,7 +62,10 @@ def read_context(
                 f"such as {listed(list(known), 4)}"
             )
         site = pl.concat([tidied(as_text(frame[key]))] * len(names)) if key else pl.lit("")
-        rows = _settled(_long(table, names, ticks, notes).with_columns(site=site, by=pl.lit(by)), layout)
+        rows = _settled(
+            _long(table, names, ticks, notes).with_columns(pl.col("name").str.to_lowercase(), site=site, by=pl.lit(by)),
+            layout,
+        )
     notes.append(noted("context", "Context: {names:listed}, to which each entity has its own response.", names=names))
     return rows, [note.about(table.name) for note in notes]
 

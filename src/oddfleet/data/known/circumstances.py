@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from oddfleet.data.cells.text import as_text
+from oddfleet.data.known.moves import own_moves
 from oddfleet.data.known.sites import Known
 from oddfleet.data.layout.ids import match_ids
 from oddfleet.data.layout.settled import ENTITY, Layout
@@ -34,7 +35,9 @@ def in_circumstances(panel: Panel, layout: Layout | None, known: Known) -> Panel
     if context:
         panel = replace(panel, context=np.concatenate(context, axis=1, dtype=np.float32))
     ids = pl.Series(panel.entities, dtype=pl.String)
-    if known.moves is not None and len(moves := placed(known.moves, ids, panel.calendar, layout.step)):
+    if known.moves is not None and len(
+        moves := placed(own_moves(known.moves, layout), ids, panel.calendar, layout.step)
+    ):
         moved = np.zeros((len(panel), steps), bool)
         moved[moves["row"].to_numpy(), moves["at"].to_numpy()] = True
         panel = replace(panel, moved=moved)

@@ -49,3 +49,9 @@ def split_moves(cells: pl.DataFrame, date: str, layout: Layout, options: FileOpt
             )
             moves.append(values.filter(spelling_of(pl.col("old")) != spelling_of(pl.col("new"))))
     return latest, pl.concat(moves).sort(ENTITY, "from", "column")
+
+
+def own_moves(moves: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+    """Without changes of parent, which are the network's doing and change nothing about the entity."""
+    parent = [name for name in moves["column"].unique() if words.same_name(name, layout.parent or "")]
+    return moves.filter(~pl.col("column").is_in(parent))

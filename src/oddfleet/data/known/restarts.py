@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from oddfleet.data.cells import words
-from oddfleet.data.cells.text import as_text, is_text
+from oddfleet.data.cells.text import as_text, is_text, tidied
 from oddfleet.data.files.table import read_cells
 from oddfleet.data.files.writing import unescaped
 from oddfleet.data.known.dated import side_ticks
@@ -35,7 +35,7 @@ def read_restarts(
         ids = unescaped(ids) if table.separator else ids
         if ticks.has_nulls():
             raise InputError(f"the restart of {quoted(ids.filter(ticks.is_null())[0])} has no date in {quoted(date)}")
-    causes = [as_text(column) for column in frame.drop(date, *columns) if is_text(column)]
+    causes = [tidied(as_text(column)) for column in frame.drop(date, *columns) if is_text(column)]
     places, notes = match_ids(ids, entities)
     notes.append(noted("restarts", "{count:#restart}: each entity is judged from its latest on.", count=len(frame)))
     if len(unknown := ids.filter(places < 0)):
