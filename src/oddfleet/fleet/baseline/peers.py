@@ -1,6 +1,7 @@
 """Who an entity's peers are, and what they did on each step."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,9 @@ class Course:
         def cut(array: np.ndarray) -> np.ndarray:
             return np.ascontiguousarray(array[..., start:stop])
 
-        arrays = {name: cut(array) for name, array in vars(self).items() if isinstance(array, np.ndarray)}
+        arrays: dict[str, Any] = {
+            name: cut(array) for name, array in vars(self).items() if isinstance(array, np.ndarray)
+        }
         return replace(self, **arrays, cohorts=replace(self.cohorts, patterns=cut(self.cohorts.patterns)))
 
 
@@ -63,9 +66,9 @@ def course_of(scaled: np.ndarray, groups: np.ndarray, timeline: Timeline, named:
 
     courses = map_threads(group_course, range(max(named, groups.max(initial=-1) + 1)))
     courses_ = np.stack([*courses, fleet]).astype(np.float32)
-    marks = marks_of(courses_ - fleet, timeline).swapaxes(0, 1)
+    marks: np.ndarray = marks_of(courses_ - fleet, timeline).swapaxes(0, 1)
     ways = np.concatenate([fleet[None], courses_[: 0 if named else -1] - fleet])
-    quick = fast_part(ways, reach, timeline.rhythm)[0].swapaxes(0, 1).astype(np.float64)
+    quick: np.ndarray = fast_part(ways, reach, timeline.rhythm)[0].swapaxes(0, 1).astype(np.float64)
     turn = np.linalg.eigh(quick @ quick.swapaxes(1, 2))[1][:, :, ::-1][:, :, :PATTERNS].swapaxes(1, 2)
     arrays = (marks, turn @ ways.swapaxes(0, 1), turn @ quick)
     marks, patterns, quick = (np.ascontiguousarray(array, np.float32) for array in arrays)
