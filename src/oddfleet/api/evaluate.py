@@ -121,6 +121,7 @@ def evaluate(
     if labels is None and (wanted or method != "default" or scanning.get("detector")):
         raise InputError("methods are compared on labels: give --labels, or leave the method and --compare out")
     run = scan(data, labels, schemes=schemes, seed=seed, progress=progress, **scanning).run
+    schemes = [scheme for scheme in schemes if isinstance(scheme, Scheme)] or SCHEMES  # Lines are not planted.
     if labels is None:
         limits = detection_limits(run, schemes, progress)
         tables = {"limits": limits.sizes, "schemes": limits.schemes}
