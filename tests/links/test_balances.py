@@ -169,7 +169,8 @@ def test_monthly_totals_reach_to_the_end_of_their_month():
 
 def test_a_balanced_network_adds_no_flag(scanned, network):
     use = homes(seed=5)
-    totals = long(np.array([total_of(ten, 9) for ten in np.split(use, 6)]), "kwh", "transformer", PARENTS, "h")
-    sites = network[1].with_columns(transformer=np.repeat(PARENTS, 10))
+    numbered = list(range(6))  # Parent 0 is a parent too.
+    totals = long(np.array([total_of(ten, 9) for ten in np.split(use, 6)]), "kwh", "transformer", numbered, "h")
+    sites = network[1].with_columns(transformer=np.repeat(numbered, 10))
     result = oddfleet.score(scanned[1], long(use, "kwh", "meter", step="h"), sites=sites, totals=totals)
-    assert not result.ranking["flagged"].any() and set(result.balances["finding"]) == {"balances"}
+    assert not result.ranking["flagged"].any() and result.balances["finding"].to_list() == ["balances"] * 6

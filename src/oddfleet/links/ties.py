@@ -20,7 +20,7 @@ CHAIN = ""
 
 
 def stays_of(run: Run, name: str, moves: pl.DataFrame | None, option: str) -> pl.DataFrame:
-    """link, row, value, key (the value's spelling), and the calendar's positions `start` and `stop`.
+    """link, row, value, key (null for a value that links nobody), and the calendar's positions `start` and `stop`.
 
     `moves` are placed among the run's entities.
     """
@@ -34,7 +34,7 @@ def stays_of(run: Run, name: str, moves: pl.DataFrame | None, option: str) -> pl
         left = own.select("row", value="old", start=at.shift(fill_value=0).over("row"), stop=at)
         latest = own.unique("row", keep="last").select("row", value="new", start=at, stop=pl.lit(steps, pl.Int64))
         stays = pl.concat([stays.join(own, on="row", how="anti"), left, latest]).sort("row", "start", "stop")
-    values = stays.select(pl.col("value").unique()).with_columns(key=spelling_of(pl.col("value"))).drop_nulls()
+    values = stays.select(pl.col("value").unique()).with_columns(key=spelling_of(pl.col("value"))).drop_nulls("value")
     values = values.with_columns(tidy=tidied(values["value"]))
     stays = stays.join(values, on="value", maintain_order="left")
     return stays.select(link=pl.lit(column), row="row", value="tidy", key="key", start="start", stop="stop")
@@ -49,7 +49,7 @@ class Ties:
 
     @classmethod
     def of(cls, run: Run, names: Sequence[str], moves: pl.DataFrame | None) -> "Ties":
-        stays = pl.concat(stays_of(run, name, moves, "--link") for name in names)
+        stays = pl.concat(stays_of(run, name, moves, "--link") for name in names).drop_nulls("key")
         sizes = stays.group_by("link", "key").agg(pl.min("value"), size=pl.col("row").n_unique())
         hub = pl.col("size") > min(HUB, max(len(run.blind) / 3, 10))
         groups = sizes.filter(pl.col("size") > 1, ~hub).sort("link", "key").with_row_index("group").drop("size")
