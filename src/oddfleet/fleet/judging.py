@@ -56,7 +56,7 @@ def _judge(model: FleetModel, course: Course, panel: Panel, since: int) -> Judge
     whole = not (since or model.direction) and abs(len(panel.calendar) / len(model.calendar) - 1) < 0.1
     scores, parts = model.evidence.explain(observation.features, folds_of(panel.entities, model.seed), whole)
     marks = _marks(observation, parts, model.observer)
-    wanted = marks[:, since:].any(axis=1) | (since == 0)
+    wanted = np.asarray(marks[:, since:].any(axis=1) | (since == 0))
     if model.direction:
         # The main channel decides if it clearly moved; else activity, or another channel or ratio.
         moves = _moves(observation.seen, marks)

@@ -101,7 +101,7 @@ class Sources:
 
     def weigh(self, features: np.ndarray, fold: np.ndarray, history: bool = True) -> list[Weighed]:
         """Without `history`, the sources of whole histories give nothing."""
-        nothing = Weighed(*np.zeros((2, len(features))), np.zeros(0, int), np.zeros((len(features), 0)))
+        nothing = Weighed(zeros := np.zeros(len(features)), zeros, np.zeros(0, int), np.zeros((len(features), 0)))
         sources: list[Source | None] = list(vars(self).values())
         return [
             source.weigh(features, fold) if source and (history or at < 2) else nothing

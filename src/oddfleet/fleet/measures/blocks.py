@@ -39,7 +39,7 @@ class Seen:
     def with_zeros(self, signal: int) -> np.ndarray:
         """A signal with the zeros of closed steps put back."""
         series = self.signals[:, signal]
-        if signal < len(self.plan.additive) and self.plan.additive[signal]:
+        if self.plan.zero_is_closed and signal < len(self.plan.additive) and self.plan.additive[signal]:
             return np.where((self.signals[:, self.plan.habit("idle")] == 1) & np.isnan(series), 0, series)
         return series
 
