@@ -20,7 +20,7 @@ from oddfleet.fleet.baseline.signals import SignalPlan
 from oddfleet.fleet.cases import cases_of
 from oddfleet.fleet.periods import Periods, extent, marks_of
 from oddfleet.fleet.reasons.clauses import PARTS, Kind, Reason
-from oddfleet.fleet.reasons.clauses.context import Likeness, Shared
+from oddfleet.fleet.reasons.clauses.context import LikeConfirmed, Shared
 from oddfleet.fleet.reasons.clauses.history import Oddity, Trait
 from oddfleet.fleet.reasons.describing import describe
 from oddfleet.fleet.reasons.grounds import Grounds
@@ -304,7 +304,7 @@ def test_a_clause_added_later_makes_an_ordinary_entity_a_lead():
     panel = panel_of(takings(40, DAYS))
     row, reason = described(panel, [(50, 60)], ordinary=np.ones(40, bool))
     assert row["reason"].startswith("nothing unusual; its largest change: revenue")
-    words = reason.adding(Likeness("revenue", "the rhythm")).words(
+    words = reason.adding(LikeConfirmed("revenue", "the rhythm")).words(
         Phrases(panel.calendar, SignalPlan.of(panel).timeline)
     )
     assert words.startswith("like the confirmed cases in the rhythm of revenue; revenue ")

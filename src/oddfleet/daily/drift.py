@@ -40,7 +40,7 @@ class Reference:
 
 
 @dataclass(frozen=True)
-class Move:
+class FeatureMove:
     what: str
     was: float
     """The median when the model was fitted."""
@@ -51,7 +51,7 @@ class Move:
 @dataclass(frozen=True)
 class Drift:
     detected: bool
-    moved: tuple[Move, ...]
+    moved: tuple[FeatureMove, ...]
     """The scores, if they moved, and then the features, the farthest first."""
 
     def __str__(self) -> str:
@@ -68,13 +68,13 @@ def find_drift(model: FleetModel, then: Reference, now: Reference) -> Drift:
         column.hypothesis != "period" and column.block != "network" for column in columns
     ]
     moved = [
-        Move(columns[at].name, then.features[at, 4], now.features[at, 4], shifts[at])
+        FeatureMove(columns[at].name, then.features[at, 4], now.features[at, 4], shifts[at])
         for at in np.argsort(-shifts, kind="stable")
         if shifts[at] > bar
     ]
     detected = len(moved) >= DRIFTED_SHARE * len(columns)
     if (shift := float(_shifts(then.scores, now.scores, 0))) > bar:
-        moved, detected = [Move("score", then.scores[4], now.scores[4], shift), *moved], True
+        moved, detected = [FeatureMove("score", then.scores[4], now.scores[4], shift), *moved], True
     return Drift(bool(detected), tuple(moved))
 
 

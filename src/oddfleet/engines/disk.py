@@ -8,7 +8,7 @@ import polars as pl
 from oddfleet.data.notes import Note
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
-from oddfleet.engines.fleet import Part
+from oddfleet.engines.fleet import ScoredPart
 from oddfleet.store.history import History
 from oddfleet.store.runs import StoredReadings
 
@@ -35,5 +35,5 @@ class StoredFleet(StoredReadings):
         rows = np.flatnonzero([entity in wanted for entity in self._sample.entities])
         return self._sample.take(rows) if len(rows) == len(wanted) else super().__call__(entities)
 
-    def map(self, function: Callable[[Panel], Part]) -> Iterator[Part]:
+    def map(self, function: Callable[[Panel], ScoredPart]) -> Iterator[ScoredPart]:
         return (function(self(shard["entity"].to_list())) for shard in self._index.partition_by("shard"))

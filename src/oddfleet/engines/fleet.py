@@ -27,7 +27,7 @@ POOLED_SAMPLE = 5000
 
 
 @dataclass(frozen=True)
-class Part:
+class ScoredPart:
     """Some whole entities, scored. `features` and `drivers` are those of the rows `kept`."""
 
     frame: pl.DataFrame
@@ -35,12 +35,12 @@ class Part:
     features: np.ndarray
     drivers: np.ndarray
 
-    def keeping(self, floor: float, always: pl.Series) -> "Part":
+    def keeping(self, floor: float, always: pl.Series) -> "ScoredPart":
         rows = self.frame[self.kept]
         stay = ((rows["score"].fill_null(-np.inf) >= floor) | rows["entity"].is_in(always.implode())).to_numpy()
         if stay.all():
             return self
-        return Part(self.frame, self.kept[stay], self.features[stay], self.drivers[stay])
+        return ScoredPart(self.frame, self.kept[stay], self.features[stay], self.drivers[stay])
 
 
 class Fleet(Protocol):
@@ -61,7 +61,7 @@ class Fleet(Protocol):
 
     def __call__(self, entities: Sequence[str]) -> Panel: ...
 
-    def map(self, function: Callable[[Panel], Part]) -> Iterator[Part]:
+    def map(self, function: Callable[[Panel], ScoredPart]) -> Iterator[ScoredPart]:
         """The function's result on each partition."""
 
 
@@ -92,7 +92,7 @@ def score_fleet(
     if size > 3 * POOL:  # The sample shows which scores cannot lead, so their features need never leave a partition.
         known = apply(model, course, sample, since).frame["score"].fill_null(-np.inf).to_numpy()
         floor = float(np.quantile(known, 1 - 3 * POOL / size, method="lower"))
-    parts: list[Part] = []
+    parts: list[ScoredPart] = []
     done, leading, least = 0, np.empty(0), -np.inf
     progress(f"Scoring {size:,} entities")
     for part in fleet.map(partial(_score_part, model, course, since, floor, always)):
@@ -116,15 +116,19 @@ def score_fleet(
     return replace(run, notes=(*run.notes, *shared_changes(model, run.course, fleet.calendar, size)))
 
 
-def _score_part(model: FleetModel, course: Course, since: int, floor: float, always: pl.Series, panel: Panel) -> Part:
+def _score_part(
+    model: FleetModel, course: Course, since: int, floor: float, always: pl.Series, panel: Panel
+) -> ScoredPart:
     """The pure function that every engine maps over its partitions."""
     scored = apply(model, course, panel, since)
-    part = Part(with_attributes(scored.frame, panel.attributes), np.arange(len(panel)), scored.features, scored.drivers)
+    part = ScoredPart(
+        with_attributes(scored.frame, panel.attributes), np.arange(len(panel)), scored.features, scored.drivers
+    )
     # Most of a fleet can tie on the score that means no evidence. Keeping them all would undo the bound.
     return part.keeping(max(floor, np.nextafter(NO_EVIDENCE, 0)) if floor > -np.inf else floor, always)
 
 
-def _joined(parts: list[Part], always: pl.Series) -> tuple[pl.DataFrame, np.ndarray, np.ndarray, np.ndarray]:
+def _joined(parts: list[ScoredPart], always: pl.Series) -> tuple[pl.DataFrame, np.ndarray, np.ndarray, np.ndarray]:
     """All rows by id; the pool's positions, features and drivers. Each part is let go once it has been copied."""
     frame = pl.concat((part.frame for part in parts), how="diagonal_relaxed")
     starts = np.cumsum([0, *(len(part.frame) for part in parts)])

@@ -12,7 +12,7 @@ from oddfleet.data.known.circumstances import in_circumstances
 from oddfleet.data.panel.array import Panel
 from oddfleet.data.panel.calendar import Calendar
 from oddfleet.data.readings import Readings
-from oddfleet.engines.fleet import Part
+from oddfleet.engines.fleet import ScoredPart
 from oddfleet.parallel import map_threads
 from oddfleet.store.history import History, Written, kept_rows, shard_size, write_shard
 
@@ -30,7 +30,7 @@ class HeldFleet:
         panel = self.panel.take(np.unique(places[self.entities[places] == ids]))
         return in_circumstances(panel, self.layout, self.known)
 
-    def map(self, function: Callable[[Panel], Part]) -> Iterator[Part]:
+    def map(self, function: Callable[[Panel], ScoredPart]) -> Iterator[ScoredPart]:
         return (function(in_circumstances(shard, self.layout, self.known)) for shard in self._shards())
 
     def on(self, calendar: Calendar) -> "HeldFleet":

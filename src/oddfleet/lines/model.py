@@ -31,7 +31,7 @@ Signs = dict[Aspect, Sign]
 
 
 @dataclass(frozen=True)
-class Weighed:
+class Explained:
     """What the explanations make of some books."""
 
     odds: np.ndarray
@@ -89,7 +89,7 @@ class LineModel:
                 features[np.ix_(rows, self.aspect_of == at)] = [signs[row][aspect].values for row in rows]
         return features
 
-    def judge(self, signs: Sequence[Signs]) -> Weighed:
+    def judge(self, signs: Sequence[Signs]) -> Explained:
         features, rows = self.features(signs), np.arange(len(signs))
         told = np.array(
             [[aspect in own and own[aspect].stop > own[aspect].start for aspect in self.aspects] for own in signs]
@@ -107,7 +107,7 @@ class LineModel:
         total, parts = np.logaddexp.reduce(strengths, axis=1), np.zeros(features.shape)
         for columns, own, odds in each:
             parts[:, columns] += own * np.exp(odds - np.maximum(total, -1e9))[:, None]
-        return Weighed(total, features, parts, strengths)
+        return Explained(total, features, parts, strengths)
 
 
 @dataclass(frozen=True)

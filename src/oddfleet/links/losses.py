@@ -81,7 +81,7 @@ class Losses:
 
 def explain(feeder: Feeder) -> Losses:
     """Choose terms one by one; then weigh the steps by what is left, and choose again."""
-    search = _Search(feeder)
+    search = _LossSearch(feeder)
     for _ in range(3):
         before = list(search.terms), list(search.strays)
         search.choose()
@@ -106,7 +106,7 @@ def _suspects(feeder: Feeder) -> np.ndarray:
     return suspects
 
 
-class _Search:
+class _LossSearch:
     def __init__(self, feeder: Feeder) -> None:
         self.feeder, self.suspects, self.steps = feeder, _suspects(feeder), len(feeder.total)
         self.edges = np.unique(np.linspace(0, self.steps, STARTS + 1).astype(int))

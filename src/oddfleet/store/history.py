@@ -43,7 +43,7 @@ _KNOWN_PARTS = {"exempt": "events", "exemptions": "events"}
 
 
 @dataclass(frozen=True)
-class Block:
+class ReadingsBlock:
     file: str
     entities: int
     """It holds the shard's first so many entities. The others joined later."""
@@ -53,7 +53,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Shard:
-    blocks: tuple[Block, ...] = ()
+    blocks: tuple[ReadingsBlock, ...] = ()
     rows: str | None = None
     """The file of readings as they were given: its `kept_rows`."""
     tallies: tuple[Stretch, ...] = ()
@@ -96,7 +96,7 @@ class Contents:
     def of(cls, stored: dict[str, Any], tables: Tables) -> "Contents":
         shards = tuple(
             Shard(
-                tuple(Block(*(block[name] for name in _BLOCK)) for block in shard["blocks"]),
+                tuple(ReadingsBlock(*(block[name] for name in _BLOCK)) for block in shard["blocks"]),
                 shard["rows"],
                 tuple(Stretch(*(stretch[name] for name in _STRETCH)) for stretch in shard.get("tallies", ())),
             )
@@ -282,7 +282,7 @@ def write_shard(panel: Panel, place: Path, rows: pl.DataFrame | None = None) -> 
     return Written(shard, index, panel.attributes, reported.any(axis=0))
 
 
-def write_block(panel: Panel, start: int, place: Path) -> Block:
+def write_block(panel: Panel, start: int, place: Path) -> ReadingsBlock:
     """`start` is where the panel's calendar begins on the history's."""
     steps, ids = len(panel.calendar), pl.Series(panel.entities, dtype=pl.String)
     columns = {
@@ -292,7 +292,7 @@ def write_block(panel: Panel, start: int, place: Path) -> Block:
     }
     name = fresh_name("readings.parquet")
     pl.DataFrame(columns).write_parquet(place / name, compression="lz4", statistics=False, row_group_size=ROW_GROUP)
-    return Block(name, len(panel), int(start), int(start + steps))
+    return ReadingsBlock(name, len(panel), int(start), int(start + steps))
 
 
 def write_rows(rows: pl.DataFrame, place: Path) -> str:

@@ -19,7 +19,7 @@ class Weighed:
     """Entities x `columns`: each feature's part in the strength."""
 
 
-class Source(Protocol):
+class EvidenceSource(Protocol):
     """Fitted on a sample, and a frozen dataclass of plain values, so that it is saved with the model."""
 
     def weigh(self, features: np.ndarray, fold: np.ndarray) -> Weighed:

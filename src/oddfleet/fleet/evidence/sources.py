@@ -9,7 +9,7 @@ import numpy as np
 from oddfleet.errors import InputError
 from oddfleet.fleet.evidence.outlyingness import Extremes, Misfit, Scales
 from oddfleet.fleet.evidence.rehearsed import Lessons, Rehearsal
-from oddfleet.fleet.evidence.source import Source, Weighed
+from oddfleet.fleet.evidence.source import EvidenceSource, Weighed
 from oddfleet.fleet.evidence.standings import Breadth, Wear
 from oddfleet.fleet.measures import contrasts, history
 from oddfleet.fleet.measures.embedding import VERDICT
@@ -102,7 +102,7 @@ class Sources:
     def weigh(self, features: np.ndarray, fold: np.ndarray, history: bool = True) -> list[Weighed]:
         """Without `history`, the sources of whole histories give nothing."""
         nothing = Weighed(zeros := np.zeros(len(features)), zeros, np.zeros(0, int), np.zeros((len(features), 0)))
-        sources: list[Source | None] = list(vars(self).values())
+        sources: list[EvidenceSource | None] = list(vars(self).values())
         return [
             source.weigh(features, fold) if source and (history or at < 2) else nothing
             for at, source in enumerate(sources)

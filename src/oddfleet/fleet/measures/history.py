@@ -20,7 +20,7 @@ PEAK = "peak over the mean"
 
 
 @dataclass(frozen=True)
-class History:
+class WholeHistory:
     """A few plain measures. One that an entity cannot have is NaN."""
 
     def measure(self, seen: Seen) -> Measured:

@@ -18,7 +18,7 @@ from oddfleet.fleet.baseline.streams import streams_of
 from oddfleet.fleet.measures.blocks import Block, Column, Measured, Seen
 from oddfleet.fleet.measures.changes import Changes
 from oddfleet.fleet.measures.embedding import Embedding
-from oddfleet.fleet.measures.history import Catalogue, Custom, History
+from oddfleet.fleet.measures.history import Catalogue, Custom, WholeHistory
 from oddfleet.fleet.measures.hours import Hours
 
 CHUNK_CELLS = 200_000
@@ -32,7 +32,7 @@ class Blocks:
     changes: Changes
     hours: Hours
     network: Embedding
-    history: History
+    history: WholeHistory
     catalogue: Catalogue
     custom: Custom
 
@@ -68,7 +68,7 @@ class Observer:
         catalogue_with(custom)
         changes = Changes.fit(see(plan, floor, course, sample, group).streams)
         blocks = Blocks(
-            changes, Hours(), Embedding(floor, changes.wander), History(), Catalogue(), Custom(tuple(custom))
+            changes, Hours(), Embedding(floor, changes.wander), WholeHistory(), Catalogue(), Custom(tuple(custom))
         )
         one = see(plan, floor, course, sample.take(slice(1)), None if group is None else group[:1])
         measured = {name: block.measure(one).measures for name, block in blocks.named().items()}

@@ -13,7 +13,7 @@ DILATIONS = (1, 2, 4, 8, 1)
 
 
 @dataclass(frozen=True)
-class Reading:
+class NetworkOutput:
     """What the network makes of some entities."""
 
     odds: np.ndarray
@@ -32,7 +32,7 @@ def shipped(name: str) -> dict[str, np.ndarray]:
         return {key: np.ascontiguousarray(array.T) for key, array in arrays.items()}
 
 
-def read(by_step: np.ndarray, by_series: np.ndarray, block: int) -> Reading:
+def read(by_step: np.ndarray, by_series: np.ndarray, block: int) -> NetworkOutput:
     """The inputs are those of `network_inputs`."""
     weights = shipped("weights")
 
@@ -60,7 +60,7 @@ def read(by_step: np.ndarray, by_series: np.ndarray, block: int) -> Reading:
     mark = layer("mark", x)
     marks = np.einsum("nbsw,nbw->nbs", steps, mark[:, :, 1:]) / 4 + mark[:, :, :1]
     marks = credit @ marks.reshape(entities, series, -1)
-    return Reading(layer("verdict", embedding)[:, 0, 0], embedding[:, 0], credit[:, 0], marks[:, 0])
+    return NetworkOutput(layer("verdict", embedding)[:, 0, 0], embedding[:, 0], credit[:, 0], marks[:, 0])
 
 
 def _mean_and_maximum(x: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import polars as pl
 
 from oddfleet.detectors.isolation_trees import column_medians
 from oddfleet.fleet.reasons.clauses.attributes import RaisedByAttribute
-from oddfleet.fleet.reasons.clauses.context import Likeness
+from oddfleet.fleet.reasons.clauses.context import LikeConfirmed
 from oddfleet.fleet.reasons.record import channel_of
 from oddfleet.fleet.reasons.stored import reasons_in
 from oddfleet.fleet.run import Run
@@ -64,7 +64,7 @@ def likeness_reasons(run: Run, taught: Taught, prior: np.ndarray, attributes: pl
         ):
             reason = reasons[at]
             if run.labels.get(entity) == 1:
-                reason = reason.adding(Likeness("", confirmed=True))
+                reason = reason.adding(LikeConfirmed("", confirmed=True))
             elif lifted[at]:
                 reason = reason.adding(_likeness(run, int(part[:count].argmax())))
             if raised[at] and own is not None and run.labels.get(entity) != 1:
@@ -88,17 +88,19 @@ def published_reasons(run: Run, saved: SavedClassifier) -> dict[str, str]:
     marked = np.where(leaning[np.arange(len(rows)), marked] > CLEARLY, saved.columns[marked], -1)
     blind, worded = run.blind[run.pool[rows]], {}
     for entity, reason, column in zip(blind["entity"], reasons_in(blind, run.phrases), marked.tolist(), strict=True):
-        likeness = Likeness("", confirmed=True) if run.labels.get(entity) == 1 else _likeness(run, column)
+        likeness = LikeConfirmed("", confirmed=True) if run.labels.get(entity) == 1 else _likeness(run, column)
         worded[entity] = reason.adding(likeness).words(run.phrases)
     return worded
 
 
-def _likeness(run: Run, at: int) -> Likeness:
+def _likeness(run: Run, at: int) -> LikeConfirmed:
     observer = run.model.observer
     column = observer.columns[at]
     signal = column.signal
     if at < 0 or signal < 0:
-        return Likeness("")
+        return LikeConfirmed("")
     ratio = observer.plan.signals[signal].kind == "ratio"
     name = observer.plan.signals[signal if ratio else channel_of(observer.plan, signal)].name
-    return Likeness(name, f'"{column.measure}"' if column.block == "custom" else _ASPECTS.get(column.hypothesis, ""))
+    return LikeConfirmed(
+        name, f'"{column.measure}"' if column.block == "custom" else _ASPECTS.get(column.hypothesis, "")
+    )

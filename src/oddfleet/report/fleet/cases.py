@@ -11,7 +11,7 @@ from oddfleet.fleet.cases import Cases, cases_of
 from oddfleet.fleet.periods import runs_of
 from oddfleet.fleet.ranking import COLUMNS, RECOVERY
 from oddfleet.fleet.reasons.clauses import Kind
-from oddfleet.fleet.reasons.clauses.levels import Drift
+from oddfleet.fleet.reasons.clauses.levels import GradualDrift
 from oddfleet.fleet.reasons.clauses.lines import LineClause
 from oddfleet.fleet.reasons.status import ACTIVE
 from oddfleet.fleet.run import Run
@@ -109,7 +109,7 @@ class Close:
     def _timing(self, at: int) -> dict[str, Any]:
         """How to word its period: as so many odd steps or periods, or with an edge that is only an estimate."""
         reason = self.cases.reasons[at]
-        drifts = [clause for clause in reason.clauses[:1] if isinstance(clause, Drift)]
+        drifts = [clause for clause in reason.clauses[:1] if isinstance(clause, GradualDrift)]
         return {
             "steps": self.inside[at].sum(),
             "periods": len(runs_of(self.inside[at])),

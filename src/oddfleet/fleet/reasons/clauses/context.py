@@ -23,7 +23,7 @@ class Shared(Clause):
 
 
 @dataclass(frozen=True)
-class Likeness(Clause):
+class LikeConfirmed(Clause):
     """Verdicts lifted it. `signal` is the one in which it is most like the confirmed cases, if any is."""
 
     kind = Kind.LIKENESS

@@ -37,7 +37,7 @@ class SuddenStep(Level):
 
 
 @dataclass(frozen=True)
-class Drift(Level):
+class GradualDrift(Level):
     """One edge of its period is only an estimate, so that edge is never named."""
 
     kind = Kind.DRIFT

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddfleet.fleet.periods import runs_of
 from oddfleet.fleet.reasons.clauses import Clause, Kind, absence, hours, texture
-from oddfleet.fleet.reasons.clauses.levels import AsUsual, Drift, Level, MoreChannels, OddSteps, SuddenStep
+from oddfleet.fleet.reasons.clauses.levels import AsUsual, GradualDrift, Level, MoreChannels, OddSteps, SuddenStep
 from oddfleet.fleet.reasons.expectation import Expectation
 from oddfleet.fleet.reasons.record import channel_of
 from oddfleet.fleet.reasons.spells.edges import Contrast
@@ -95,7 +95,7 @@ class SpellClauses:
         away = self.spell.side * self.expectation.record.departure[self.spell.signal, steps]
         return sorted(steps[np.argsort(-away, kind="stable")[:5]].tolist())
 
-    def _drift(self) -> Drift | None:
+    def _drift(self) -> GradualDrift | None:
         """With the level at its far end: the last sixth, or the first."""
         expectation, spell = self.expectation, self.spell
         steps = np.flatnonzero(spell.steps & ~np.isnan(expectation.record.signals[spell.signal]))
@@ -107,7 +107,7 @@ class SpellClauses:
         on_average, at_end = (seen - usual) / (abs(usual) if relative else 1), at_edge[0] - at_edge[1]
         if not 0 < on_average**2 < on_average * at_end / (abs(at_edge[1]) if relative else 1):
             return None
-        return Drift(name, seen, usual, relative, *at_edge, spell.fading)
+        return GradualDrift(name, seen, usual, relative, *at_edge, spell.fading)
 
     def _pattern(self, levels: list[Level]) -> Clause | None:
         """Made-up readings, or a change within the day, in the channel that scored most or else in the main one."""
