@@ -53,7 +53,7 @@ def test_cheats_of_one_kind_with_days_of_their_own_are_no_event():
     assert sorted(ranking.filter("flagged")["entity"]) == [name(shop) for shop in range(18)]
 
 
-def test_falling_to_zero_is_no_less_evidence_than_falling_nearly_so():
+def test_falling_to_zero_is_flagged_as_falling_nearly_so_is():
     values = takings(150, 49)
     values[:3, 30:], values[3:6, 30:] = 0, values[3:6, 30:] * 0.02
     flagged = oddfleet.scan(frame_of(values.round(2))).ranking.filter("flagged")

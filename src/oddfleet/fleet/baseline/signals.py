@@ -101,6 +101,9 @@ class SignalPlan:
         out[:, self.habit("round")] = (_is_round(main) & read) + absent
         if self.zero_is_closed:
             closed = idle & ~(np.abs(out[:, :channels][:, list(self.additive)]) > 0).any(axis=1)
+            # Zeros that go on to the end for over a week are no closing day, but a level that fell all the way.
+            dead = closed & ~np.logical_or.accumulate((np.abs(main) > 0)[:, ::-1], axis=1)[:, ::-1]
+            closed &= ~(dead & (dead.sum(axis=1, keepdims=True) > max(3, self.timeline.rhythm)))
             np.copyto(out[:, : -len(HABITS)], np.nan, where=closed[:, None])
         outside = ~life_of(reporting > 0, idle if self.zero_is_closed else None)
         if exempt is not None:
