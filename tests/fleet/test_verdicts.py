@@ -45,7 +45,7 @@ def test_one_label_in_ten_wrong_still_halves_the_error():
 
 def test_labels_given_to_random_shops_give_no_gain():
     gains = []
-    for seed in range(12):
+    for seed in range(30):
         shops = map(name, np.random.default_rng(seed).permutation(SHOPS))
         labels = dict(zip(shops, verdicts(10, 30).values(), strict=False))
         gains.append(precision(with_verdicts(blind(), labels), labels) - precision(blind(), labels))

@@ -48,6 +48,8 @@ def _alone(scores: np.ndarray, fdr: float) -> float:
     """
     if not len(scores):
         return np.inf
-    anchor, high = np.quantile(scores, [1 - TAIL_SHARE, 1 - TAIL_SHARE / 4])
-    scale = max((high - anchor) / np.log(4), 0.7 + 2 / len(scores) ** 0.5)
+    # The slope is read as far up as will still leave half a dozen scores above, for the tail may thin out.
+    above = np.clip(6 / len(scores), TAIL_SHARE / 10, TAIL_SHARE / 4)
+    anchor, high = np.quantile(scores, [1 - TAIL_SHARE, 1 - above])
+    scale = max((high - anchor) / np.log(TAIL_SHARE / above), 0.7 + 2 / len(scores) ** 0.5)
     return max(Tail(max(anchor, -1), scale).cut(scores, fdr), np.log(3 / fdr))
