@@ -22,14 +22,11 @@ def arguments(description):
     return parser
 
 
-def timed(function, repeats=1):
-    """The least seconds of several calls, and the last result. Compile on a small input first."""
-    best = float("inf")
-    for _ in range(repeats):
-        started = time.perf_counter()
-        result = function()
-        best = min(best, time.perf_counter() - started)
-    return best, result
+def timed(function):
+    """The seconds that a call takes, and its result."""
+    started = time.perf_counter()
+    result = function()
+    return time.perf_counter() - started, result
 
 
 def side_by_side(*sides, runs=RUNS):
