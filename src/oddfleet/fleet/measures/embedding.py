@@ -11,7 +11,7 @@ from oddfleet.fleet.network.inputs import block_length, network_inputs, series_c
 
 VERDICT = "the network's verdict"
 HYPOTHESIS = "any change"
-STEPS_AT_ONCE = 8000
+STEPS_AT_ONCE = 24_000
 """Few enough for the layers to stay in the processor's cache."""
 
 

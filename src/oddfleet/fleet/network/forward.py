@@ -9,6 +9,8 @@ from importlib.resources import files
 
 import numpy as np
 
+from oddfleet.parallel import kernel
+
 DILATIONS = (1, 2, 4, 8, 1)
 
 
@@ -38,7 +40,8 @@ def read(by_step: np.ndarray, by_series: np.ndarray, block: int) -> NetworkOutpu
 
     def layer(name: str, x: np.ndarray) -> np.ndarray:
         out = x @ weights[f"{name}.weight"]
-        out += weights.get(f"{name}.bias", 0)
+        if (bias := weights.get(f"{name}.bias")) is not None:
+            out += bias
         return out
 
     entities, series = by_series.shape[:2]
@@ -63,9 +66,24 @@ def read(by_step: np.ndarray, by_series: np.ndarray, block: int) -> NetworkOutpu
     return NetworkOutput(layer("verdict", embedding)[:, 0, 0], embedding[:, 0], credit[:, 0], marks[:, 0])
 
 
+@kernel
 def _mean_and_maximum(x: np.ndarray) -> np.ndarray:
-    """Over the third of four axes, side by side."""
-    return np.concatenate([x.mean(2), x.max(2)], 2)
+    """Over the third of four axes, side by side. NumPy is slow along so short an axis."""
+    count, width = x.shape[2:]
+    out = np.empty((*x.shape[:2], 2 * width), np.float32)
+    total, most = np.empty(width, np.float32), np.empty(width, np.float32)
+    for series in range(x.shape[0]):
+        for block in range(x.shape[1]):
+            for at in range(width):
+                total[at] = most[at] = x[series, block, 0, at]
+            for step in range(1, count):
+                for at in range(width):
+                    value = x[series, block, step, at]
+                    total[at] += value
+                    most[at] = value if value > most[at] else most[at]
+            for at in range(width):
+                out[series, block, at], out[series, block, width + at] = total[at] / np.float32(count), most[at]
+    return out
 
 
 def _leaky(x: np.ndarray) -> np.ndarray:
