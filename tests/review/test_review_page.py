@@ -22,7 +22,10 @@ from verdicts.reviewed import folder as folder
 import oddfleet
 from oddfleet import InputError
 from oddfleet.api.review import review
+from oddfleet.fleet.verdicts import with_verdicts
 from oddfleet.store import verdicts
+from oddfleet.store.runs import load_run
+from oddfleet.verdicts.ranker import Moves
 
 expect.set_options(timeout=60_000)
 
@@ -104,12 +107,20 @@ def test_one_key_judges_and_moves_on_and_undo_goes_back(page, folder):
             seen.append(page.inner_text("#case-view h1"))
             press(page, key, f"Saved: {seen[-1]}")
             expect(page.locator("#effect")).to_contain_text(f"After {seen[-1]} ")
-            assert key != "c" or "Moved up: " in page.inner_text("#effect")
         assert actions(folder) == [(*pair, "") for pair in zip(seen, done, strict=True)] and len(set(seen)) == 4
         for entity in seen[:0:-1]:
             press(page, "u", f"Undone: {entity}")
             expect(page.locator("#case-view h1")).to_have_text(entity)
         assert actions(folder) == [(seen[0], "confirmed", "")]
+
+
+def test_a_confirmation_tells_who_moved_up(page, folder):
+    run = load_run(folder)
+    moves = ((entity, Moves.between(run, with_verdicts(run, {entity: 1}))) for entity in run.ranking["entity"][:30])
+    entity, (riser, before, after) = next((entity, move.risen[0]) for entity, move in moves if move.risen)
+    with reviewing(page, folder, entity):
+        press(page, "c", f"Saved: {entity}")
+        expect(page.locator("#effect")).to_contain_text(f"Moved up: {riser} ({before} → {after})")
 
 
 def test_enter_saves_a_note_and_typing_on_fires_no_shortcut(page, folder):
