@@ -1,7 +1,7 @@
 """Opening a folder, whichever version of oddfleet made it. Nothing here writes to it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -92,8 +92,7 @@ def _refitted(state: State, features: Sequence[CustomFeature], schemes: Sequence
     raised = set() if findings.horizon else set(run.ranking.filter("flagged")["entity"])
     if not findings.horizon and raised >= set(findings.flags):
         return run
-    flags = tuple(sorted(raised.union(findings.flags)))
-    return WatchedRun(**{field.name: getattr(run, field.name) for field in fields(Run)}, flags=flags)
+    return WatchedRun.of(run, raised.union(findings.flags))
 
 
 def _origins_sample(findings: Findings, size: int) -> Panel | None:

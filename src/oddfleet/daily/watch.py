@@ -67,10 +67,8 @@ class Watch:
 
     def _fell_silent(self, rows: pl.DataFrame) -> np.ndarray:
         """Whose silence has just become long, in a fleet where that is rare."""
-        long, fell = (
-            max(4, SILENT_DAYS / self.timeline.days_per_step),
-            (rows["status"] == STOPPED).to_numpy(writable=True),
-        )
+        long = max(4, SILENT_DAYS / self.timeline.days_per_step)
+        fell = (rows["status"] == STOPPED).to_numpy(writable=True)
         if not fell.any() or np.mean(self._silences(self.sample).max(axis=1) >= long) > RARELY_SILENT:
             return np.zeros(len(rows), bool)
         silence = np.vstack([self._silences(part) for part in self.panels(rows.filter(fell))])
@@ -151,6 +149,4 @@ def with_flags(run: Run, decided: pl.DataFrame) -> WatchedRun:
         ongoing=pl.lit(False),
     )
     blind = blind.update(silent, on="entity", include_nulls=True)
-    fields = {name: getattr(run, name) for name in Run.__dataclass_fields__}
-    fields["blind"] = blind
-    return WatchedRun(**fields, flags=tuple(raised["entity"].sort()))
+    return WatchedRun.of(replace(run, blind=blind), raised["entity"])

@@ -1,6 +1,7 @@
 """A run whose flags come from the ledger."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import polars as pl
@@ -13,6 +14,10 @@ class WatchedRun(Run):
     """A run in daily use, where the daily rules take the place of the cut."""
 
     flags: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, run: Run, flags: Iterable[str]) -> "WatchedRun":
+        return cls(**{field.name: getattr(run, field.name) for field in fields(Run)}, flags=tuple(sorted(flags)))
 
     @cached_property
     def ranking(self) -> pl.DataFrame:

@@ -109,7 +109,7 @@ class Sources:
         ]
 
     def traits(self, weighed: Sequence[Weighed], fold: np.ndarray, observer: Observer, copies: Rehearsed) -> np.ndarray:
-        """What the fleet itself shows, from its sample's evidence. The fusion sets its weights by these."""
+        """What the fleet itself shows, from its sample's evidence. The fusion sets its priors by these."""
         changed, plan = copies.changed, observer.plan
         skill = np.tanh(self.rehearsal.weigh(changed.features[::5], fold[changed.source[::5]]).strength / 4).mean()
         found = [np.mean(weighed[at].strength > 3) for at in (0, 2)] + [
